@@ -1,0 +1,62 @@
+"""Frequencies, durations and times, as people type and read them."""
+
+import math
+import re
+from datetime import UTC, datetime
+
+from bandwatch.errors import BandwatchError
+
+_QUANTITY = re.compile(r"\s*((?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?)\s*([a-z]*)\s*", re.IGNORECASE)
+_PREFIXES = {"": 1.0, "k": 1e3, "m": 1e6, "g": 1e9}
+_HERTZ = {prefix + unit: scale for prefix, scale in _PREFIXES.items() for unit in ("", "hz")}
+_SECONDS = {"": 1.0, "us": 1e-6, "ms": 1e-3, "s": 1.0, "m": 60.0, "min": 60.0, "h": 3600.0, "d": 86400.0}
+
+
+def _parse(text: str | float, scales: dict[str, float], expected: str) -> float:
+    match = _QUANTITY.fullmatch(str(text))
+    value = float(match[1]) * scales.get(match[2].lower(), math.nan) if match else math.nan
+    if not math.isfinite(value):
+        raise BandwatchError(f"{text!r} is not {expected}")
+    return value
+
+
+def parse_hz(text: str | float) -> float:
+    """Read `433.92M`, `433.92 MHz` or `433920000`."""
+    return round(_parse(text, _HERTZ, "a frequency such as 433.92M, 200 kHz or 433920000"), 3)
+
+
+def parse_seconds(text: str | float) -> float:
+    """Read `10ms`, `2 s`, `5min`, `1h` or `7d`. A bare number is in seconds."""
+    return _parse(text, _SECONDS, "a duration such as 10ms, 30s, 5min or 2h")
+
+
+def parse_range_hz(text: str) -> tuple[float, float]:
+    """Read `88M:108M` or `88-108 MHz`. A lower end without a unit takes that of the upper end, if that fits."""
+    ends = re.split(r":|\.\.|(?<![eE])-", text)
+    if len(ends) != 2:
+        raise BandwatchError(f"{text!r} is not a range such as 88M:108M")
+    start_hz, stop_hz = map(parse_hz, ends)
+    start_unit, stop_unit = (re.sub(r".*[\d.]", "", end).strip() for end in ends)
+    if not start_unit and parse_hz(ends[0] + stop_unit) <= stop_hz:
+        start_hz = parse_hz(ends[0] + stop_unit)
+    if start_hz >= stop_hz:
+        raise BandwatchError(f"the range {text!r} must run from a lower to a higher frequency")
+    return start_hz, stop_hz
+
+
+def format_hz(hz: float) -> str:
+    """Write `433.92 MHz` or `12.5 kHz`, to three decimals at most."""
+    scale, unit = (1e6, "MHz") if abs(hz) >= 1e6 else (1e3, "kHz") if abs(hz) >= 1e3 else (1.0, "Hz")
+    return f"{hz / scale:.3f}".rstrip("0").rstrip(".") + f" {unit}"
+
+
+def format_seconds(seconds: float) -> str:
+    """Write `10 ms`, `2.5 s` or `3 h`, to three digits."""
+    units = [(86400.0, "d"), (3600.0, "h"), (60.0, "min"), (1.0, "s")]
+    scale, unit = next((pair for pair in units if abs(seconds) >= pair[0]), (1e-3, "ms"))
+    return f"{float(f'{seconds / scale:.3g}'):g} {unit}"
+
+
+def format_time(time_s: float) -> str:
+    """Write a Unix time as ISO 8601 in UTC."""
+    return datetime.fromtimestamp(time_s, UTC).isoformat()

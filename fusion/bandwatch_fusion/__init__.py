@@ -1,0 +1,1 @@
+"""The fusion center: ingest -> align -> combine -> store -> metrics, API, page and feed."""

@@ -1,0 +1,1 @@
+"""The node: source -> detector -> spool -> uplink."""
