@@ -1,0 +1,1 @@
+"""What users ask of a stream of decisions: its signals, free channels, events, survey, plot and exports."""
