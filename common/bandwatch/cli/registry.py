@@ -18,6 +18,7 @@ COMMANDS = {
     "free": Command("bandwatch.cli.free:free", RECORDINGS, "Pick the best free channels."),
     "report": Command("bandwatch.cli.report:report", RECORDINGS, "Write an occupancy survey as one HTML page."),
     "evaluate": Command("bandwatch.cli.evaluate:evaluate", RECORDINGS, "Repeat the paper's experiment."),
+    "train": Command("bandwatch.cli.train:train", RECORDINGS, "Train the paper's network on one frame."),
 }
 
 

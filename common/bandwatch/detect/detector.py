@@ -1,46 +1,93 @@
 """The detector that files, scans and nodes share: it runs a method, and never lets a doubtful bin pass as free."""
 
+import math
 import pkgutil
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import lru_cache, partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from bandwatch.detect.bands import measure_bands
-from bandwatch.detect.method import Method
+from bandwatch.detect.custom import Custom
+from bandwatch.detect.model import UNTRAINED, Model
 from bandwatch.detect.overload import clipping_signals
 from bandwatch.errors import BandwatchError
 from bandwatch.spectrum import Decision, Grid, Status, Sweep
 
+# A method that takes a model gets what was learned as a second argument of `detect`.
 METHODS = {
-    "auto": "bandwatch.detect.auto:Auto",
+    "auto": "bandwatch.detect.channels:AutoWithChannels",
+    "kmeans": "bandwatch.detect.paper.methods:KMeans",
+    "nn": "bandwatch.detect.paper.methods:Neural",
+    "nn-em": "bandwatch.detect.paper.methods:NeuralEM",
+    "fixed": "bandwatch.detect.paper.methods:Fixed",
 }
 REMEMBERED_GRIDS = 8  # a file may switch between a few ranges, and each has a floor of its own
 MAX_LEVEL_DB = 1000.0  # beyond any receiver's scale: such a number is damage
 
 
-def _method_class(name: str) -> Callable[..., Method]:
-    if name.lower() not in METHODS:
+def _method_class(name: str) -> Callable[..., Any]:
+    if ":" in name:
+        return partial(Custom, name)
+    if name not in METHODS:
         raise BandwatchError(f"no method is called {name!r}: use {', '.join(METHODS)} or package.module:Class")
-    return pkgutil.resolve_name(METHODS[name.lower()])
+    return pkgutil.resolve_name(METHODS[name])
+
+
+def _parse_setting(text: str) -> tuple[str, float]:
+    name, _, value = text.partition("=")
+    try:
+        number = float(value)
+    except ValueError:
+        number = math.nan
+    if not math.isfinite(number):
+        raise BandwatchError(f"{text!r} is not a method's setting such as level=4")
+    return name.strip(), int(number) if number.is_integer() else number
 
 
 class Detector:
     """Decides which bins of each sweep are occupied, free or unknown. Give it one receiver's sweeps, in order.
 
-    `ignore` holds (start_hz, stop_hz) ranges to leave unknown. Other keywords are settings of the method.
+    `method` is the model's if there is a model, and else `auto`. Its settings are keywords, or follow its name, as in
+    `kmeans,level=4`. `model` is a Model or its file. `ignore` holds (start_hz, stop_hz) ranges to leave unknown.
     """
 
-    def __init__(self, method: str = "auto", *, ignore: Iterable[tuple[float, float]] = (), **settings: Any) -> None:
-        self.method = method
+    def __init__(
+        self,
+        method: str | None = None,
+        *,
+        model: Model | str | Path | None = None,
+        ignore: Iterable[tuple[float, float]] = (),
+        **settings: Any,
+    ) -> None:
+        model = Model.load(model) if isinstance(model, str | Path) else model
+        name, *typed_settings = (method or (model.method if model else "auto")).split(",")
+        self.method = name if ":" in name else name.lower()
         self._ignore = tuple(ignore)
-        self._new_method = partial(_method_class(method), **settings)
+        settings = dict(map(_parse_setting, typed_settings)) | settings
+        self._new_method = partial(_method_class(self.method), **settings)
+        try:
+            self._new_method()
+        except TypeError as error:
+            raise BandwatchError(f"cannot set up the method {self.method}: {error}") from error
         self._for_grid = lru_cache(REMEMBERED_GRIDS)(self._start_grid)
+        self.use_model(model)
 
-    def _start_grid(self, grid: Grid) -> tuple[Method, np.ndarray]:
+    def use_model(self, model: Model | None) -> None:
+        """Run this model, or none, from the next sweep on. What the method knows of the floor stays."""
+        if model and model.method != self.method:
+            raise BandwatchError(f"model {model.version} is for the method {model.method}, not {self.method}")
+        self._model = model
+
+    @property
+    def model_version(self) -> str:
+        return self._model.version if self._model else UNTRAINED
+
+    def _start_grid(self, grid: Grid) -> tuple[Any, np.ndarray]:
         status = np.zeros(grid.bins, np.uint8)
         for start_hz, stop_hz in self._ignore:
             status[grid.touching(start_hz, stop_hz)] = Status.IGNORED
@@ -59,7 +106,8 @@ class Detector:
 
         is_usable = status == 0
         usable = replace(sweep, power_db=np.where(is_usable, sweep.power_db, np.nan)) if status.any() else sweep
-        probability, floor_db, spread_db, floor_jump_db, spurs = method.detect(usable)
+        estimate = method.detect(usable, self._model.learned) if self._model else method.detect(usable)
+        probability, floor_db, spread_db, floor_jump_db, spurs = estimate
         status[is_usable & (probability > 0.5)] = Status.OCCUPIED
         status[is_usable & np.isnan(probability)] = Status.NO_FLOOR
         if spurs is not None:
@@ -70,4 +118,4 @@ class Detector:
             probability = np.where(is_clipping, 1.0, probability)
 
         bands = measure_bands(sweep, status == Status.OCCUPIED.value, probability, floor_db, spread_db)
-        return Decision(sweep, status, bands, floor_db, spread_db, self.method, floor_jump_db=floor_jump_db)
+        return Decision(sweep, status, bands, floor_db, spread_db, self.method, self.model_version, floor_jump_db)

@@ -1,0 +1,109 @@
+"""One pipeline, and its four classifiers."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import ClassVar
+
+import numpy as np
+
+from bandwatch.detect.auto import Auto
+from bandwatch.detect.flat import FEWEST_BINS, flat_floor
+from bandwatch.detect.method import Estimate
+from bandwatch.detect.model import Model
+from bandwatch.detect.paper import steps
+from bandwatch.detect.paper.network import ZONE_LEVEL, Network, neighbourhoods
+from bandwatch.errors import BandwatchError
+from bandwatch.spectrum import Floats, Mask, Sweep
+
+GATE_SPREADS = 1.2  # noise stays this high for 7 bins in about one of 5,000 sweeps of 1,024 bins
+LEAST_GATE_DB = 1.0  # a receiver's ripple is about this large, however long it averages
+MAX_LEVEL, MAX_KMAX = 10, 32
+
+
+@dataclass(eq=False)
+class Pipeline(ABC):
+    """Haar approximation, gate, classifier, windows and Higuchi's dimension."""
+
+    level: int = 3
+    kmax: int = 5
+    dimension: float = 1.85
+    gate_db: float | None = None  # on the receiver's own scale; by default the gate lies just over the floor
+
+    def __post_init__(self) -> None:
+        if self.level not in range(1, MAX_LEVEL + 1) or self.kmax not in range(2, MAX_KMAX + 1):
+            raise BandwatchError(f"level is a whole number from 1 to {MAX_LEVEL}, and kmax from 2 to {MAX_KMAX}")
+        self.level, self.kmax = int(self.level), int(self.kmax)
+
+    @abstractmethod
+    def classify(self, rescaled: Floats) -> Mask:
+        """Which coefficients belong to a signal."""
+
+    def detect(self, sweep: Sweep) -> Estimate:
+        is_usable = np.isfinite(sweep.power_db)
+        power_db = sweep.power_db[is_usable].astype(float)
+        probability = np.full(len(is_usable), np.nan)
+        if len(power_db) < max(FEWEST_BINS, 2 << self.level, 2 * self.kmax):
+            return Estimate(probability, probability, 1.0)
+
+        floor_db, spread_db = flat_floor(power_db)
+        gate_db = floor_db + max(GATE_SPREADS * spread_db, LEAST_GATE_DB) if self.gate_db is None else self.gate_db
+        coefficients = steps.approximate(power_db, self.level)
+        if steps.passes_gate(power_db, coefficients, gate_db):
+            is_signal = self.classify(steps.rescale(coefficients))
+        else:
+            is_signal = np.zeros(len(coefficients), bool)
+        occupied = steps.decide_windows(power_db, coefficients, is_signal, self.level, self.kmax, self.dimension)
+        probability[is_usable] = occupied
+        return Estimate(probability, np.full(len(is_usable), floor_db), spread_db)
+
+
+@dataclass(eq=False)
+class Fixed(Pipeline):
+    threshold: float = 0.7
+
+    def classify(self, rescaled: Floats) -> Mask:
+        return rescaled < self.threshold
+
+
+class KMeans(Pipeline):
+    def classify(self, rescaled: Floats) -> Mask:
+        return steps.two_means(rescaled)
+
+
+@cache
+def shipped_network(method: str) -> Network:
+    """What `bandwatch train --method METHOD` makes of its simulated frame."""
+    return Network(**vars(Model.load(Path(__file__).with_name(f"{method}.model")).learned))
+
+
+class Neural(Pipeline):
+    """Classifies with a network. It reports the floor that `auto` tracks, as a zone's training needs a true one."""
+
+    name: ClassVar[str] = "nn"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._floor_tracker = Auto()
+
+    def classify(self, rescaled: Floats) -> Mask:
+        return self._network.log_odds(rescaled[:, None]) > 0
+
+    def detect(self, sweep: Sweep, network: Network | None = None) -> Estimate:
+        self._network = network or shipped_network(self.name)
+        tracked = self._floor_tracker.detect(sweep)
+        evidence = (sweep.power_db - tracked.floor_db) / tracked.spread_db
+        probability = self._judge(evidence) if self._network.reads_neighbours else super().detect(sweep).probability
+        return tracked._replace(probability=np.where(np.isnan(evidence), np.nan, probability))
+
+    def _judge(self, evidence: Floats) -> Mask:
+        """Heights above the floor tell an empty sweep by themselves, so they need no gate."""
+        evidence = np.nan_to_num(evidence)
+        is_signal = self._network.log_odds(neighbourhoods(evidence)) > 0
+        coefficients = steps.approximate(evidence, ZONE_LEVEL)
+        return steps.decide_windows(evidence, coefficients, is_signal, ZONE_LEVEL, self.kmax, self.dimension)
+
+
+class NeuralEM(Neural):
+    name = "nn-em"
