@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from bandwatch.detect.noise import NEPERS_PER_DB, mean_offset_db
 from bandwatch.spectrum import Band, Floats, Mask, Sweep
 
-NEPERS_PER_DB = float(np.log(10) / 10)
 LOWEST_SNR = 1e-3  # a band whose mean does not pass the floor reads as -30 dB, not as minus infinity
 
 
@@ -18,8 +18,7 @@ def measure_bands(
     widths = stops - starts
     firsts = widths.cumsum() - widths
     power_db, floor_db = sweep.power_db[occupied].astype(float), floor_db[occupied]
-    # The floor is a mean of decibels, which lies under the mean of the power by about half the variance.
-    excess = (power_db - floor_db) * NEPERS_PER_DB - min((spread_db * NEPERS_PER_DB) ** 2 / 2, np.euler_gamma)
+    excess = (power_db - floor_db - mean_offset_db(spread_db)) * NEPERS_PER_DB
     snr = np.add.reduceat(np.exp(np.minimum(excess, 100)), firsts) / widths - 1
     columns = (
         sweep.grid.low_hz[starts],
