@@ -3,6 +3,7 @@
 import math
 import zlib
 from copy import copy
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import msgpack
@@ -30,7 +31,7 @@ class Column(NamedTuple):
 _COUNT, _SUM = Column("<i4", 0, np.add), Column("<f4", 0, np.add)
 _EARLIEST, _LATEST = Column("<f8", np.nan, np.fmin), Column("<f8", np.nan, np.fmax)
 COLUMNS = {
-    **dict.fromkeys(["occupied", "unknown", "overloaded", "run_starts", "run_ends"], _COUNT),
+    **dict.fromkeys(["occupied", "unknown", "overloaded", "unobserved", "run_starts", "run_ends"], _COUNT),
     **dict.fromkeys(["level_sum_db", "floor_sum_db", "signal_sum"], _SUM),
     **dict.fromkeys(["first_on_s", "first_firm_s"], _EARLIEST),
     **dict.fromkeys(["last_on_s", "last_firm_s"], _LATEST),
@@ -49,6 +50,7 @@ class Usage:
     occupied: Ints  # in how many sweeps
     unknown: Ints
     overloaded: Ints  # the part of `unknown` that clipping caused
+    unobserved: Ints  # and the part in which nobody listened
     run_starts: Ints  # how many runs of bins that were not free began here
     run_ends: Ints  # and how many had their last bin here
     level_sum_db: Floats  # over the sweeps in which the bin was known
@@ -106,6 +108,7 @@ class Usage:
             is_overloaded = status == Status.OVERLOAD.value
             self.unknown += ~known
             self.overloaded += is_overloaded
+            self.unobserved += (status == Status.UNOBSERVED.value) | (status == Status.STALE.value)
             np.copyto(self.reason, status, where=~known & ~is_overloaded)
         if status.any():
             self._add_runs(decision)
@@ -164,7 +167,7 @@ class Usage:
         if bins.start >= bins.stop:
             return None
         part = copy(self)
-        part.grid = crop_grid(self.grid, bins)
+        part.grid = crop_grid(self.grid, bins.start, bins.stop)
         for name in COLUMNS:
             setattr(part, name, getattr(self, name)[bins].copy())
         part.run_starts[0] += self.run_starts[: bins.start].sum() - self.run_ends[: bins.start].sum()
@@ -207,11 +210,12 @@ def ratio(totals: NDArray[Any], counts: NDArray[Any]) -> Floats:
     return np.divide(totals, counts, out=np.full(np.shape(totals), np.nan), where=counts > 0)
 
 
-def crop_grid(grid: Grid, bins: slice) -> Grid:
+@lru_cache(8)  # a grid caches its arrays, so one sweep after another should get the same one
+def crop_grid(grid: Grid, first_bin: int, stop_bin: int) -> Grid:
     """The grid of some of the bins."""
     spans, first = [], 0
     for span in grid.spans:
-        start, stop = max(bins.start - first, 0), min(bins.stop - first, span.bins)
+        start, stop = max(first_bin - first, 0), min(stop_bin - first, span.bins)
         if start < stop:
             spans.append(Span(span.start_hz + start * span.bin_hz, span.bin_hz, stop - start))
         first += span.bins

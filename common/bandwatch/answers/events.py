@@ -1,0 +1,148 @@
+"""Following bands from sweep to sweep, to give each transmission its start and end."""
+
+from bisect import bisect_left, bisect_right
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from bandwatch.answers.cadence import Cadence
+from bandwatch.answers.times import exact_time
+from bandwatch.spectrum import Band, Decision
+
+ESTABLISHED_SWEEPS = 3  # a younger track that runs into another was only a piece of it
+SUDDEN_WIDENING = 4.0  # a strong band this much wider than what was there is a new transmission on top of it
+FADING_SPREADS = 10.0  # a signal whose peak is lower can dip under the threshold without going off
+FADING_SWEEPS = 5  # and is given so many sweeps to come back
+MAX_UNKNOWN_SWEEPS = 20  # an event is not carried across more sweeps in which its range was unknown
+
+
+class Event(NamedTuple):
+    """One transmission, from the start of the first sweep that had it to the end of the last."""
+
+    start_s: float
+    stop_s: float
+    start_hz: float  # of the band in which it was strongest
+    stop_hz: float
+    peak_db: float
+    snr_db: float  # the best of any sweep
+
+    @property
+    def duration_s(self) -> float:
+        return self.stop_s - self.start_s
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "start": exact_time(self.start_s),
+            "duration_s": round(self.duration_s, 6),
+            "start_hz": round(self.start_hz),
+            "stop_hz": round(self.stop_hz),
+            "peak_db": round(self.peak_db, 1),
+            "snr_db": round(self.snr_db, 1),
+        }
+
+
+@dataclass(slots=True, eq=False)
+class _Track:
+    start_s: float
+    stop_s: float
+    start_hz: float  # where it was last seen
+    stop_hz: float
+    strongest: Band
+    snr_db: float
+    seen: int = 0  # in how many sweeps
+    absent: int = 0  # in how many sweeps since
+    is_fading: bool = False
+
+    def extend(self, bands: list[Band], stop_s: float, spread_db: float) -> None:
+        """Add the pieces in which it came in one sweep."""
+        self.start_hz, self.stop_hz, self.stop_s = bands[0].start_hz, bands[-1].stop_hz, stop_s
+        self.seen, self.absent, self.is_fading = self.seen + 1, 0, True
+        for band in bands:
+            self.snr_db = max(self.snr_db, band.snr_db)
+            self.is_fading &= _is_weak(band, spread_db)
+            if band.peak_db > self.strongest.peak_db:
+                self.strongest = band._replace(start_hz=self.start_hz, stop_hz=self.stop_hz)
+
+    def overlap_hz(self, band: Band) -> float:
+        return min(self.stop_hz, band.stop_hz) - max(self.start_hz, band.start_hz)
+
+    def likeness(self, band: Band) -> float:
+        return self.overlap_hz(band) / (max(self.stop_hz, band.stop_hz) - min(self.start_hz, band.start_hz))
+
+    def may_go_on(self, decision: Decision) -> bool:
+        """Whether it may still be on the air, though this decision lacks it."""
+        known = decision.known[decision.grid.touching(self.start_hz, self.stop_hz)]
+        if 2 * known.sum() <= len(known):
+            return self.absent <= MAX_UNKNOWN_SWEEPS
+        return self.is_fading and self.absent <= FADING_SWEEPS
+
+
+def _is_weak(band: Band, spread_db: float) -> bool:
+    return band.peak_db - band.floor_db < FADING_SPREADS * spread_db
+
+
+class EventTracker:
+    """Turns one stream of decisions into events. A gap in the stream ends them all."""
+
+    def __init__(self) -> None:
+        self._tracks: list[_Track] = []
+        self._cadence = Cadence()
+
+    @property
+    def open(self) -> list[Event]:
+        """The events that have not ended."""
+        return [self._event(track) for track in self._tracks]
+
+    def close(self) -> list[Event]:
+        """End them."""
+        events, self._tracks = self.open, []
+        return events
+
+    def add(self, decision: Decision) -> list[Event]:
+        """Take the next decision, and give the events that it shows to have ended."""
+        ended = self.close() if self._cadence.add(decision.sweep) else []
+        pieces: dict[_Track, list[Band]] = {}
+        covered: set[_Track] = set()
+        for band, tracks in zip(decision.bands, self._tracks_under(decision.bands), strict=True):
+            owner = _owner(band, tracks, decision)
+            pieces.setdefault(owner, []).append(band)
+            for track in tracks:
+                if track is not owner and 2 * track.overlap_hz(band) >= track.stop_hz - track.start_hz:
+                    covered.add(track)
+
+        waiting = []
+        for track in self._tracks:
+            if track in pieces or (track in covered and track.seen < ESTABLISHED_SWEEPS):
+                continue
+            track.absent += track not in covered
+            if track in covered or track.may_go_on(decision):
+                waiting.append(track)
+            else:
+                ended.append(self._event(track))
+        for track, bands in pieces.items():
+            track.extend(bands, decision.time_s + self._cadence.sweep_s, decision.spread_db)
+        self._tracks = [*pieces, *waiting]
+        return ended
+
+    def _tracks_under(self, bands: tuple[Band, ...]) -> list[list[_Track]]:
+        starts_hz, stops_hz = [band.start_hz for band in bands], [band.stop_hz for band in bands]
+        under: list[list[_Track]] = [[] for _ in bands]
+        for track in self._tracks:
+            for index in range(bisect_right(stops_hz, track.start_hz), bisect_left(starts_hz, track.stop_hz)):
+                under[index].append(track)
+        return under
+
+    def _event(self, track: _Track) -> Event:
+        # How long a sweep takes may not have been known yet at the first one.
+        stop_s = track.stop_s if track.stop_s > track.start_s else track.start_s + self._cadence.sweep_s
+        band = track.strongest
+        return Event(track.start_s, stop_s, band.start_hz, band.stop_hz, band.peak_db, track.snr_db)
+
+
+def _owner(band: Band, tracks: list[_Track], decision: Decision) -> _Track:
+    """The track that a band continues, or a new one."""
+    if tracks:
+        best = tracks[0] if len(tracks) == 1 else max(tracks, key=lambda track: track.likeness(band))
+        is_sudden = band.width_hz > SUDDEN_WIDENING * (best.stop_hz - best.start_hz)
+        if not is_sudden or best.seen < ESTABLISHED_SWEEPS or _is_weak(band, decision.spread_db):
+            return best
+    return _Track(decision.time_s, decision.time_s, band.start_hz, band.stop_hz, band, band.snr_db)
