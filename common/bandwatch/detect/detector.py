@@ -1,6 +1,5 @@
 """The detector that files, scans and nodes share: it runs a method, and never lets a doubtful bin pass as free."""
 
-import math
 import pkgutil
 from collections.abc import Callable, Iterable
 from dataclasses import replace
@@ -38,22 +37,11 @@ def _method_class(name: str) -> Callable[..., Any]:
     return pkgutil.resolve_name(METHODS[name])
 
 
-def _parse_setting(text: str) -> tuple[str, float]:
-    name, _, value = text.partition("=")
-    try:
-        number = float(value)
-    except ValueError:
-        number = math.nan
-    if not math.isfinite(number):
-        raise BandwatchError(f"{text!r} is not a method's setting such as level=4")
-    return name.strip(), int(number) if number.is_integer() else number
-
-
 class Detector:
     """Decides which bins of each sweep are occupied, free or unknown. Give it one receiver's sweeps, in order.
 
-    `method` is the model's if there is a model, and else `auto`. Its settings are keywords, or follow its name, as in
-    `kmeans,level=4`. `model` is a Model or its file. `ignore` holds (start_hz, stop_hz) ranges to leave unknown.
+    `method` is the model's if there is a model, and else `auto`. `model` is a Model or its file.
+    `ignore` holds (start_hz, stop_hz) ranges to leave unknown. Other keywords are settings of the method.
     """
 
     def __init__(
@@ -65,10 +53,9 @@ class Detector:
         **settings: Any,
     ) -> None:
         model = Model.load(model) if isinstance(model, str | Path) else model
-        name, *typed_settings = (method or (model.method if model else "auto")).split(",")
+        name = method or (model.method if model else "auto")
         self.method = name if ":" in name else name.lower()
         self._ignore = tuple(ignore)
-        settings = dict(map(_parse_setting, typed_settings)) | settings
         self._new_method = partial(_method_class(self.method), **settings)
         try:
             self._new_method()

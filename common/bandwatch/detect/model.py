@@ -24,7 +24,7 @@ MAX_MAGNITUDE = 1e12  # holds any frequency, and keeps products of weights far f
 UNTRAINED = "untrained"
 KINDS: dict[str, type[Channels] | type[Network]] = {"auto": Channels, "nn": Network, "nn-em": Network}
 
-_HEADER = re.compile(rb"bandwatch-model (\d{1,9}) (\S*)\s*")
+_HEADER = re.compile(rb"bandwatch-model ([1-9]\d{0,8}) (\S*)\s*")
 _VERSION = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,39}")
 
 

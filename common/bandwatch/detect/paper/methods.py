@@ -1,8 +1,10 @@
 """One pipeline, and its four classifiers."""
 
+import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cache
+from numbers import Real
 from pathlib import Path
 from typing import ClassVar
 
@@ -32,6 +34,9 @@ class Pipeline(ABC):
     gate_db: float | None = None  # on the receiver's own scale; by default the gate lies just over the floor
 
     def __post_init__(self) -> None:
+        for name, value in vars(self).items():
+            if not ((isinstance(value, Real) and math.isfinite(value)) or (name, value) == ("gate_db", None)):
+                raise BandwatchError(f"{name} must be a number, not {value!r}")
         if self.level not in range(1, MAX_LEVEL + 1) or self.kmax not in range(2, MAX_KMAX + 1):
             raise BandwatchError(f"level is a whole number from 1 to {MAX_LEVEL}, and kmax from 2 to {MAX_KMAX}")
         self.level, self.kmax = int(self.level), int(self.kmax)
