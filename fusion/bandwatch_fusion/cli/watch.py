@@ -1,0 +1,98 @@
+"""`bandwatch watch`: a running center's feed, as it comes."""
+
+import json
+import logging
+import math
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from bandwatch.units import format_hz, format_time, parse_seconds
+from bandwatch.wire.enrolment import Enrolment
+from bandwatch_fusion.cli.options import DataOption
+from bandwatch_fusion.feed.client import SILENCE_S, FeedClient
+from bandwatch_fusion.feed.messages import Message
+from bandwatch_fusion.folder import DataFolder
+
+log = logging.getLogger(__name__)
+
+
+class Format(StrEnum):
+    TEXT = "text"
+    JSONL = "jsonl"
+
+
+def _own_enrolment(data: Path | None) -> Enrolment:
+    feed, center_key, _, secret_key = DataFolder(data).own_feed()
+    return Enrolment(name="watch", center=feed, feed=feed, center_key=center_key, secret_key=secret_key)
+
+
+def _messages(client: FeedClient, duration_s: float) -> Iterator[Message]:
+    """The feed's messages, and one of our own each time that it falls silent."""
+    started_s = time.monotonic()
+    was_silent = False
+    while (elapsed_s := time.monotonic() - started_s) < duration_s:
+        if message := client.receive():
+            yield message
+        is_silent = client.is_silent and elapsed_s > SILENCE_S
+        if is_silent and not was_silent:
+            log.warning("no answer from %s: is the center running, and this key enrolled?", client.endpoint)
+            yield {"type": "silence", "time": format_time(time.time())}
+        was_silent = is_silent
+
+
+class _Narrator:
+    """Turns messages into lines, one for each change."""
+
+    def __init__(self) -> None:
+        self._unknown_percent: dict[str, int] = {}
+
+    def lines(self, message: Message) -> Iterator[str]:
+        clock = message["time"][11:19]
+        if message["type"] == "silence":
+            self._unknown_percent.clear()
+            yield f"{clock}  the feed is silent: every frequency is unknown"
+            return
+        prefix = f"{clock}  {message['zone']}"
+        if message["type"] == "alarm":
+            yield from (f"{prefix}  alarm     {self._band(band)}" for band in message["bands"])
+            return
+        yield from (f"{prefix}  appeared  {self._band(band)}" for band in message["appeared"])
+        yield from (f"{prefix}  ended     {self._band(band)}" for band in message["ended"])
+        unknown_hz = sum(unknown["stop_hz"] - unknown["start_hz"] for unknown in message["unknown"])
+        percent = round(100 * unknown_hz / max(message["stop_hz"] - message["start_hz"], 1))
+        if abs(percent - self._unknown_percent.get(message["zone"], -100)) >= 5:  # spurs come and go: that is no news
+            self._unknown_percent[message["zone"]] = percent
+            yield f"{prefix}  unknown   {percent}% of {format_hz(message['start_hz'])} to {format_hz(message['stop_hz'])}"
+
+    @staticmethod
+    def _band(band: Message) -> str:
+        centre_hz, width_hz = (band["start_hz"] + band["stop_hz"]) / 2, band["stop_hz"] - band["start_hz"]
+        nodes = ", ".join(band.get("heard_by", ()))
+        return f"{format_hz(centre_hz):>13}  {format_hz(width_hz):>11} wide  {band['snr_db']:5.1f} dB  {nodes}"
+
+
+def watch(
+    enrolment: Annotated[
+        Path | None,
+        typer.Argument(metavar="[FILE]", help="A file from `bandwatch enroll`. Not needed on the center's machine."),
+    ] = None,
+    zone: Annotated[str | None, typer.Option(help="By default the file's zone, or all without a file.")] = None,
+    format: Annotated[
+        Format, typer.Option(case_sensitive=False, help="The changes to read, or every message for other programs.")
+    ] = Format.TEXT,
+    duration: Annotated[str | None, typer.Option(metavar="TIME", help="Stop after this long, such as 30s.")] = None,
+    data: DataOption = None,
+) -> None:
+    """Print a running center's verdicts as they come. Times are in UTC."""
+    duration_s = parse_seconds(duration) if duration else math.inf
+    narrator = _Narrator()
+    with FeedClient(enrolment or _own_enrolment(data), zone) as client, suppress(KeyboardInterrupt):
+        for message in _messages(client, duration_s):
+            for line in [json.dumps(message)] if format is Format.JSONL else narrator.lines(message):
+                print(line, flush=True)

@@ -1,0 +1,75 @@
+"""The values of fusion: a round goes into a rule, and a verdict comes out."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
+from itertools import compress
+from typing import Any, Literal, NamedTuple, get_args
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bandwatch.spectrum import Decision, Floats, Grid, Mask, Status
+
+TrustState = Literal["unproven", "trusted", "deaf", "phantom"]
+TRUST_STATES: tuple[TrustState, ...] = get_args(TrustState)
+
+
+class Trust(NamedTuple):
+    """How far a node is believed, and why."""
+
+    weight: float  # 1 until there is evidence against the node
+    state: TrustState
+    reason: str
+
+
+@dataclass(frozen=True, eq=False)
+class Round:
+    """The latest word of each live node, on one grid. Matrices have a row for each node and a column for each bin."""
+
+    time_s: float
+    grid: Grid
+    nodes: tuple[str, ...]
+    decisions: tuple[Decision, ...]  # each on its node's own grid
+    is_new: Mask  # for each node: False where its word is held over from an earlier round
+    spread_db: Floats  # for each node
+    status: NDArray[np.uint8]
+    confidence: Floats  # of the node's own band over the bin, else 0
+    evidence: Floats  # height above the node's floor in its own noise spreads; 0 where it does not know the bin
+    excess_db: Floats  # the same height in dB; NaN where the node has no level
+    floor_db: Floats  # NaN where the node has none
+
+    @cached_property
+    def known(self) -> Mask:
+        return self.status <= Status.OCCUPIED.value
+
+    @cached_property
+    def occupied(self) -> Mask:
+        return self.status == Status.OCCUPIED.value
+
+    def only(self, rows: Mask) -> "Round":
+        """The same round with some of its nodes."""
+        if rows.all():
+            return self
+        nodes, decisions = tuple(compress(self.nodes, rows)), tuple(compress(self.decisions, rows))
+        values = {field.name: getattr(self, field.name) for field in fields(self)}
+        arrays: dict[str, Any] = {name: value[rows] for name, value in values.items() if isinstance(value, np.ndarray)}
+        return replace(self, nodes=nodes, decisions=decisions, **arrays)
+
+
+def believed(nodes: tuple[str, ...], trust: Mapping[str, Trust]) -> Mask:
+    """Which of the nodes have any weight."""
+    return np.array([trust[node].weight > 0 for node in nodes], bool)
+
+
+class Verdict(NamedTuple):
+    """A zone's answer, with what it was made from."""
+
+    decision: Decision
+    round: Round
+    trust: Mapping[str, Trust]
+    expires_s: float  # from then on part of it is stale
+
+    def trusted(self) -> Round:
+        """The trusted nodes' new sweeps: evidence that no earlier round has held."""
+        return self.round.only(self.round.is_new & believed(self.round.nodes, self.trust))

@@ -1,0 +1,1 @@
+"""The feed of verdicts, for radios that must leave a channel when its owner returns."""
