@@ -5,6 +5,7 @@ from bandwatch.wire.framing import MAX_MESSAGE_BYTES, VERSION, WrongVersionError
 from bandwatch.wire.messages import (
     EVENT_KINDS,
     HEARTBEAT_S,
+    PROBE_RUN,
     UNTRAINED,
     WINDOW,
     Ack,
@@ -22,6 +23,7 @@ __all__ = [
     "EVENT_KINDS",
     "HEARTBEAT_S",
     "MAX_MESSAGE_BYTES",
+    "PROBE_RUN",
     "UNTRAINED",
     "VERSION",
     "WINDOW",

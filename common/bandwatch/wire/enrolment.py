@@ -2,18 +2,18 @@
 
 import os
 import re
-import tomllib
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 import msgspec
 import tomli_w
 import zmq
+from pydantic import RootModel
 
+from bandwatch.config import read_toml
 from bandwatch.errors import BandwatchError
 
 FILE_VERSION = 1
-MAX_FILE_BYTES = 1 << 20
 NAME_PATTERN = r"^[^\x00-\x1f\x7f-\x9f]{1,64}\Z"
 _ADDRESS = re.compile(r"(?:tcp://)?(\w[\w.-]*|\[[\w:.%]+\]):(\d{1,5})", re.ASCII)
 
@@ -62,13 +62,10 @@ class Enrolment(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
         return _endpoint(self.feed) if self.feed else None
 
 
-E = TypeVar("E", bound=Enrolment)
-
-
 def _endpoint(address: str) -> str:
     match = _ADDRESS.fullmatch(address.strip())
     if not match or not 0 < int(match[2]) < 65536:
-        raise BandwatchError(f"{address!r} is not an address such as center.example.org:5555")
+        raise BandwatchError(f"{address!r} is not an address such as center.example.org:5580")
     return f"tcp://{match[1]}:{match[2]}"
 
 
@@ -81,26 +78,18 @@ def write_enrolment(path: Path, enrolment: Enrolment) -> None:
 
 
 def read_enrolment(path: str | os.PathLike[str]) -> Enrolment:
-    return read_as(Path(path), Enrolment, {})
+    return read_enrolment_and_settings(Path(path))[0]
 
 
-def read_as(path: Path, kind: type[E], overrides: dict[str, Any]) -> E:
-    """Read an enrolment file into a class that may have more fields."""
-    with path.open("rb") as file:
-        data = file.read(MAX_FILE_BYTES + 1)
+def read_enrolment_and_settings(path: Path) -> tuple[Enrolment, dict[str, Any]]:
+    """The enrolment, and whatever else the file holds."""
+    table = read_toml(path, RootModel[dict[str, Any]]).root
+    if (version := table.pop("version", FILE_VERSION)) != FILE_VERSION:
+        raise BandwatchError(
+            f"{path} has version {version!r}, but this release reads {FILE_VERSION}: upgrade bandwatch"
+        )
+    fields = {name: table.pop(name) for name in Enrolment.__struct_fields__ if name in table}
     try:
-        if len(data) > MAX_FILE_BYTES:
-            raise BandwatchError("it is too large to be an enrolment file")
-        typed = tomllib.loads(data.decode("utf-8-sig"))
-        table = {key.lower().replace("-", "_"): value for key, value in typed.items()}
-        if len(table) < len(typed):
-            raise BandwatchError("a setting is given twice")
-        if (version := table.pop("version", FILE_VERSION)) != FILE_VERSION:
-            raise BandwatchError(
-                f"it has version {version!r}, but this release reads {FILE_VERSION}: upgrade bandwatch"
-            )
-        return msgspec.convert(table | overrides, kind, strict=False)
-    except UnicodeDecodeError as error:
-        raise BandwatchError(f"{path}: save it as UTF-8 text") from error
-    except (ValueError, RecursionError, msgspec.ValidationError) as error:
-        raise BandwatchError(f"{path}: {error}") from error
+        return msgspec.convert(fields, Enrolment), table
+    except msgspec.ValidationError as error:
+        raise BandwatchError(f"{path} is not a file as `bandwatch enroll` writes it: {error}") from error

@@ -6,13 +6,14 @@ from typing import Annotated, Literal, get_args
 import msgspec
 from msgspec import Meta
 
+from bandwatch.detect.model import UNTRAINED
 from bandwatch.spectrum import MAX_HZ, Decision
 from bandwatch.wire.decisions import unpack_decision
 from bandwatch.wire.framing import Count, Decibels, Label, Record, Seconds, SignedSeconds, Text, decode, encode
 
 HEARTBEAT_S = 5.0
 WINDOW = 64  # reports that a node may have sent and not seen acknowledged
-UNTRAINED = "untrained"
+PROBE_RUN = 0  # of a heartbeat that only tests the connection, and is no sign of a running node
 MAX_EVENTS = 32
 MAX_RANGES = 4096
 

@@ -1,0 +1,57 @@
+"""`bandwatch node`."""
+
+import logging
+import signal
+from dataclasses import replace
+from pathlib import Path
+from threading import Event
+from typing import Annotated
+
+import typer
+from filelock import FileLock, Timeout
+from msgspec import structs
+
+from bandwatch.errors import BandwatchError
+from bandwatch.wire.enrolment import Enrolment
+from bandwatch_node.config import load_config
+from bandwatch_node.daemon import Node
+from bandwatch_node.journal import FloodFilter
+from bandwatch_node.sources.settings import SOURCES
+
+log = logging.getLogger("bandwatch_node")
+
+
+def node(
+    file: Annotated[
+        Path | None,
+        typer.Argument(help="The file that `bandwatch enroll` wrote; by default node.toml in the config folder."),
+    ] = None,
+    source: Annotated[str | None, typer.Option(help=f"The receiver: {SOURCES}.")] = None,
+    ranges: Annotated[
+        list[str] | None, typer.Option("--range", help="A range such as 88M:108M, in place of the plan's. May repeat.")
+    ] = None,
+    bin_width: Annotated[str | None, typer.Option(help="Such as 10k, in place of the plan's.")] = None,
+    method: Annotated[str | None, typer.Option(help="A detection method, in place of the plan's.")] = None,
+    gain: Annotated[str | None, typer.Option(help="In dB, or auto for the highest that does not clip.")] = None,
+    center: Annotated[str | None, typer.Option(metavar="HOST:PORT", help="The center, if it has moved.")] = None,
+    data_dir: Annotated[Path | None, typer.Option(help="Where to keep the spool, recordings, plan and model.")] = None,
+) -> None:
+    """Sense, decide and report to a center, until stopped. Options override the settings in the file."""
+    stop = Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: stop.set())
+    log.setLevel(logging.INFO)
+    for handler in logging.root.handlers:
+        handler.addFilter(FloodFilter())
+
+    config = load_config(file, data_dir, source=source, ranges=ranges, bin_width=bin_width, method=method, gain=gain)
+    if center:
+        config = replace(config, enrolment=Enrolment(**structs.asdict(config.enrolment) | {"center": center}))
+    config.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    try:
+        with FileLock(config.folder / "lock", timeout=2):  # a node that was just told to stop may need a moment
+            daemon = Node(config)
+            log.info("node %s keeps its data in %s", config.enrolment.name, config.folder)
+            daemon.run(stop)
+    except Timeout as error:
+        raise BandwatchError(f"node {config.enrolment.name!r} is running already, in {config.folder}") from error
