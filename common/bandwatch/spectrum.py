@@ -87,6 +87,11 @@ class Grid:
     def stop_hz(self) -> float:
         return self.spans[-1].stop_hz
 
+    @property
+    def covered_hz(self) -> float:
+        """The width of all bins together, without the holes."""
+        return sum(span.bins * span.bin_hz for span in self.spans)
+
     @cached_property
     def low_hz(self) -> Floats:
         return np.concatenate([span.start_hz + span.bin_hz * np.arange(span.bins) for span in self.spans])

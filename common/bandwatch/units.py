@@ -6,6 +6,8 @@ from datetime import UTC, datetime
 
 from bandwatch.errors import BandwatchError
 
+LOWEST_BARE_HZ = 1e4  # a smaller number without a unit was surely meant in MHz or kHz
+
 _QUANTITY = re.compile(r"\s*((?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?)\s*([a-z]*)\s*", re.IGNORECASE)
 _PREFIXES = {"": 1.0, "k": 1e3, "m": 1e6, "g": 1e9}
 _HERTZ = {prefix + unit: scale for prefix, scale in _PREFIXES.items() for unit in ("", "hz")}
@@ -39,6 +41,8 @@ def parse_range_hz(text: str) -> tuple[float, float]:
     start_unit, stop_unit = (re.sub(r".*[\d.]", "", end).strip() for end in ends)
     if not start_unit and parse_hz(ends[0] + stop_unit) <= stop_hz:
         start_hz = parse_hz(ends[0] + stop_unit)
+    if not stop_unit and stop_hz < LOWEST_BARE_HZ:
+        raise BandwatchError(f"the range {text!r} needs a unit, as in 470M:478M")
     if start_hz >= stop_hz:
         raise BandwatchError(f"the range {text!r} must run from a lower to a higher frequency")
     return start_hz, stop_hz

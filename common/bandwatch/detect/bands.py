@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bandwatch.detect.noise import NEPERS_PER_DB, mean_offset_db
+from bandwatch.detect.noise import NEPERS_PER_DB, over_noise  # noqa: F401
 from bandwatch.spectrum import Band, Floats, Mask, Sweep
 
 LOWEST_SNR = 1e-3  # a band whose mean does not pass the floor reads as -30 dB, not as minus infinity
@@ -18,8 +18,7 @@ def measure_bands(
     widths = stops - starts
     firsts = widths.cumsum() - widths
     power_db, floor_db = sweep.power_db[occupied].astype(float), floor_db[occupied]
-    excess = (power_db - floor_db - mean_offset_db(spread_db)) * NEPERS_PER_DB
-    snr = np.add.reduceat(np.exp(np.minimum(excess, 100)), firsts) / widths - 1
+    snr = np.add.reduceat(over_noise(power_db - floor_db, spread_db), firsts) / widths - 1
     columns = (
         sweep.grid.low_hz[starts],
         sweep.grid.high_hz[stops - 1],

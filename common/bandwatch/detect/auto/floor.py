@@ -1,0 +1,56 @@
+"""Fitting the floor under one spectrum: a passband plus a trend, through the bins that the chain calls noise."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from bandwatch.detect.auto.passband import Passband
+from bandwatch.detect.auto.scatter import Scatter
+from bandwatch.detect.auto.spurs import find_spurs
+from bandwatch.detect.auto.trend import Trend
+from bandwatch.detect.chain import occupancy
+from bandwatch.spectrum import Floats, Grid, Mask
+
+ROUNDS = 2  # a third changes next to nothing
+# Leaving noise out of the fit costs little and letting a signal in costs much, so the chain is set to be suspicious.
+FAINTEST_DB = 0.3
+STARTS_PER_BIN = 0.01
+
+
+class Floor(NamedTuple):
+    level_db: Floats
+    doubt_db: Floats  # its standard error
+    scatter: Scatter  # of the spectrum's noise about it
+    is_quiet: Mask
+    is_spur: Mask
+
+
+class FloorFitter:
+    def __init__(self, grid: Grid) -> None:
+        self._grid = grid
+        self._passband = Passband(grid)
+        self._trend = Trend(grid)
+
+    def fit(self, level_db: Floats, weights: Floats) -> Floor:
+        """`weights` says how many sweeps each level averages, as a share of the most. NaN levels have none."""
+        shape_db = self._passband.guess(level_db)
+        is_quiet = self._trend.guess(level_db - shape_db)
+        filled_db, trust = np.nan_to_num(level_db), np.sqrt(weights)
+        trend_db, _ = self._trend.fit(filled_db - shape_db, is_quiet * weights)
+        scatter = Scatter.of((filled_db - shape_db - trend_db) * trust, is_quiet)
+        for _ in range(ROUNDS):
+            shape_db = self._passband.fit(filled_db - trend_db, is_quiet * weights, scatter.spread_db)
+            trend_db, doubt_db = self._trend.fit(filled_db - shape_db, is_quiet * weights)
+            excess_db = level_db - shape_db - trend_db
+            scatter = Scatter.of(np.nan_to_num(excess_db) * trust, is_quiet)
+            probability = occupancy(
+                (excess_db - doubt_db) * trust,
+                scatter.spread_db,
+                faintest_db=FAINTEST_DB,
+                bins_per_sample=scatter.bins_per_sample,
+                starts_per_bin=STARTS_PER_BIN,
+            )
+            is_noise = (probability < 0.5) & (weights > 0)
+            is_quiet = is_noise if is_noise.any() else is_quiet
+        is_spur = find_spurs(self._grid, np.where(is_quiet, 0, np.nan_to_num(excess_db)), scatter.spread_db)
+        return Floor(shape_db + trend_db, doubt_db, scatter, is_quiet, is_spur)
