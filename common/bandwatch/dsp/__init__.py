@@ -1,0 +1,1 @@
+"""From IQ samples to power spectra."""

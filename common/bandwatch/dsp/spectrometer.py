@@ -1,0 +1,128 @@
+"""IQ samples to an averaged power spectrum.
+
+Bin k of n is centred (k - n/2) bins from the tuned frequency. Levels are dB of full scale: a full-scale tone reads 0.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
+
+from bandwatch.dsp.fft import FftBatch
+from bandwatch.dsp.samples import Raw, is_clipped, parse_sample_format
+from bandwatch.errors import BandwatchError
+from bandwatch.spectrum import Floats, Status
+
+MIN_BINS, MAX_FFT_BINS = 16, 1 << 20
+BATCH_SAMPLES = 1 << 15  # the buffers of a batch stay in the processor's cache
+# A Hann window leaks little, but is deaf at its ends. At this stride every sample is near the middle of some frame.
+STRIDE = 0.5
+DC_BINS = np.array([-1, 0, 1])  # all that a constant reaches through a Hann window
+DC_SIGNIFICANCE = 16.0  # noise alone passes this in one spectrum of a few thousand
+SIGNAL_OVER_NOISE = 10.0  # more than the wander of a DC offset leaves at the centre
+SILENCE_STEPS = 1e-3  # noise this far under a converter's step is no measurement: the samples were stuck
+
+
+class Spectrum(NamedTuple):
+    power_db: Floats  # NaN where the samples held no number or no noise
+    flags: NDArray[np.uint8] | None  # for `Sweep.flags`
+    is_clipped: bool
+
+
+class Spectrometer:
+    """Averages overlapping frames. It owns its buffers: reuse it, and in one thread only."""
+
+    def __init__(self, bins: int, sample_format: str = "cu8") -> None:
+        if not MIN_BINS <= bins <= MAX_FFT_BINS or bins % 2:
+            raise BandwatchError(f"the number of bins must be even, from {MIN_BINS} to {MAX_FFT_BINS:,}, not {bins}")
+        self.bins = bins
+        self._format_name = sample_format
+        self._format = parse_sample_format(sample_format)
+        batch = max(BATCH_SAMPLES // bins, 1)
+        self._fft = FftBatch(batch, bins)
+        # All buffers hold I and Q as plain floats, for which numpy is quickest. It also prefers not to broadcast.
+        self._stride = 2 * round(STRIDE * bins)
+        self._values = np.zeros((batch - 1) * self._stride + 2 * bins, np.float32)
+        self._frames = sliding_window_view(self._values, 2 * bins)[:: self._stride]
+        hann = 1 - np.cos(2 * np.pi * np.arange(bins) / bins)
+        self._window = np.tile(np.repeat(hann / bins / self._format.full_scale, 2).astype(np.float32), (batch, 1))
+        self._ones = np.ones(batch, np.float32)
+        self._held = 0
+        self._clear_sums()
+
+    def _clear_sums(self) -> None:
+        self.frames = 0  # since the last spectrum
+        self._squares = np.zeros(2 * self.bins)
+        self._dc_sum = np.zeros(len(DC_BINS), complex)
+        self._dc_squares = np.zeros(len(DC_BINS))
+        self._is_clipped = False
+
+    def measure(self, raw: Raw) -> Spectrum:
+        """The spectrum of one capture, which has nothing to do with those before it."""
+        self._held = 0
+        self._clear_sums()
+        self.add(raw)
+        return self.take()
+
+    @np.errstate(all="ignore")  # float samples may be anything, and end as NaN
+    def add(self, raw: Raw) -> None:
+        """Take in the next whole samples of an unbroken stream."""
+        self._is_clipped = self._is_clipped or is_clipped(raw, self._format_name)
+        values = np.frombuffer(raw, self._format.dtype)
+        dc_parts = []
+        while values.size:
+            taken = min(values.size, self._values.size - self._held)
+            self._values[self._held : self._held + taken] = values[:taken]
+            values = values[taken:]
+            self._held += taken
+            if self._held >= 2 * self.bins:
+                dc_parts.append(self._transform_held())
+        if dc_parts:
+            dc = np.concatenate(dc_parts, dtype=complex)
+            self._dc_sum += dc.sum(axis=0)
+            self._dc_squares += np.vecdot(dc.T, dc.T).real
+
+    def _transform_held(self) -> NDArray[np.complex64]:
+        """Add the power of every whole frame held, and return their bins at DC."""
+        count = (self._held - 2 * self.bins) // self._stride + 1
+        spectra = self._fft.spectra[:count]
+        scratch = self._fft.frames[:count].view(np.float32)
+        np.multiply(self._frames[:count], self._window[:count], out=scratch)
+        self._fft.transform(count)
+        self._squares += self._ones[:count] @ np.square(spectra.view(np.float32), out=scratch)
+        self.frames += count
+        used = count * self._stride
+        self._held -= used
+        self._values[: self._held] = self._values[used : used + self._held]
+        return spectra.take(DC_BINS, axis=1)
+
+    @np.errstate(all="ignore")
+    def take(self) -> Spectrum:
+        """The spectrum of the frames that ended since the last one was taken."""
+        if not self.frames:
+            raise BandwatchError(f"a spectrum of {self.bins} bins needs at least {self.bins} samples")
+        power = (self._squares[::2] + self._squares[1::2]) / self.frames
+        # The DC offset is the steady part of its bins, and what varies is kept.
+        steady = self._dc_sum / self.frames
+        power[DC_BINS] = (self._dc_squares - self.frames * abs(steady) ** 2) / max(self.frames - 1, 1)
+        flags = None
+        if self._is_clipped:
+            flags = np.full(self.bins, Status.OVERLOAD, np.uint8)
+        elif self._may_hide_carrier(steady[1], power):
+            flags = np.zeros(self.bins, np.uint8)
+            flags[self.bins // 2 + DC_BINS] = Status.SPUR
+        step = 0 if self._format.dtype.kind == "f" else 1 / self._format.full_scale
+        power[~((power > (SILENCE_STEPS * step) ** 2 / self.bins) & (power < np.inf))] = np.nan
+        ascending = np.concatenate([power[self.bins // 2 :], power[: self.bins // 2]])
+        spectrum = Spectrum((10 * np.log10(ascending)).astype(np.float32), flags, self._is_clipped)
+        self._clear_sums()
+        return spectrum
+
+    def _may_hide_carrier(self, steady: complex, power: Floats) -> bool:
+        """Nothing tells a carrier at the centre from an offset, so the centre is in doubt if one was taken out."""
+        offset_power = abs(steady - (1 + 1j) * self._format.zero / self._format.full_scale) ** 2
+        if self.frames * offset_power <= DC_SIGNIFICANCE * power[0]:
+            return False
+        is_in_use_anyway = power[0] > offset_power / 2 and power[0] > SIGNAL_OVER_NOISE * np.median(power)
+        return not is_in_use_anyway

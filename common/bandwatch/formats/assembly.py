@@ -1,0 +1,162 @@
+"""Cutting a file's hops into sweeps. No tool marks where a sweep ends, so the order of the hops has to show it."""
+
+import math
+from collections import deque
+from collections.abc import Iterable, Iterator
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bandwatch.errors import BandwatchError
+from bandwatch.formats.hops import INTERLEAVED_HOPS, Hops, Layout, Shape, shapes_of
+from bandwatch.spectrum import MAX_BINS, Ints, Sweep
+
+MAX_HOPS = 1 << 16  # in a sweep; 6 GHz in hops of 100 kHz
+REMEMBERED_LAYOUTS = 8
+NARROWED_AFTER = 3  # sweeps in a row without the same hops: the range was changed, and nothing is lost
+RETUNE_S = 2.0  # a longer silence, before a hop somewhere else, lies between two recordings
+
+
+def assemble(batches: Iterable[Hops | None]) -> Iterator[Sweep]:
+    """The sweeps of a stream of hops, in which None marks a pause."""
+    assembler = _Assembler()
+    for hops in batches:
+        yield from assembler.pause() if hops is None else assembler.add(hops)
+    yield from assembler.finish()
+
+
+class _Assembler:
+    def __init__(self) -> None:
+        self._waiting: list[Hops] = []
+        self._boundary = _Boundary(None)  # has seen the waiting hops
+        self._layouts: deque[Layout] = deque(maxlen=REMEMBERED_LAYOUTS)  # the latest first
+        self._partial: list[Shape] = []
+        self._partial_repeats = 0
+
+    def add(self, hops: Hops) -> Iterator[Sweep]:
+        self._waiting.append(hops)
+        count = self._boundary.find(hops.table)
+        if count is None:
+            return
+        hops, done = Hops.join(self._waiting), 0
+        while count is not None:
+            yield self._one_sweep(hops, hops.table[done : done + count])
+            done += count
+            layout = self._layouts[0]
+            regular = _regular_sweeps(hops.table[done:], layout)
+            yield from _sweeps(layout, hops, regular, regular["offset"])
+            done += regular.size
+            self._boundary = _Boundary(layout)
+            count = self._boundary.find(hops.table[done:])
+        self._waiting = [hops.after(done)]
+
+    def pause(self) -> Iterator[Sweep]:
+        """A live sweep need not wait for the next one to begin, if it is plainly whole."""
+        if self._boundary.is_whole():
+            yield from self.finish()
+
+    def finish(self) -> Iterator[Sweep]:
+        if self._boundary.shapes:
+            hops = Hops.join(self._waiting)
+            yield self._one_sweep(hops, hops.table)
+            self._waiting, self._boundary = [], _Boundary(self._layouts[0])
+
+    def _one_sweep(self, hops: Hops, table: NDArray[Any]) -> Sweep:
+        shapes = shapes_of(table)
+        layout = self._layout_for(table, shapes)
+        offsets = np.full((1, len(layout.table)), -1)
+        offsets[0, [layout.hop_of_shape[shape] for shape in shapes]] = table["offset"]
+        return next(_sweeps(layout, hops, table[None], offsets))
+
+    def _layout_for(self, table: NDArray[Any], shapes: list[Shape]) -> Layout:
+        """The latest layout that has all these hops, or else a new one."""
+        layout = next((old for old in self._layouts if all(shape in old.hop_of_shape for shape in shapes)), None)
+        is_partial = layout is not None and len(shapes) < len(layout.table)
+        self._partial_repeats = self._partial_repeats + 1 if shapes == self._partial else 1
+        self._partial = shapes if is_partial else []
+        if layout is None or self._partial_repeats >= NARROWED_AFTER:
+            layout = Layout(table)
+        else:
+            self._layouts.remove(layout)
+        self._layouts.appendleft(layout)
+        return layout
+
+
+class _Boundary:
+    """Follows the hops of one sweep, to find where the next begins."""
+
+    def __init__(self, layout: Layout | None) -> None:
+        self.shapes: dict[float, Shape] = {}  # by start
+        self._expected = layout.hop_of_shape if layout else {}
+        self._last: tuple[Shape, float, float, bool] | None = None
+        self._turned_at = 0  # where the frequency last fell back
+        self._bins = 0
+
+    def find(self, table: NDArray[Any]) -> int | None:
+        """Look at more hops. Once the sweep has ended, give the number that belong to it."""
+        # In growing slices, as the sweep is usually a small part of the table.
+        for start, stop in pairwise([0, *(8 << doubling for doubling in range(len(table).bit_length()))]):
+            for start_hz, bin_hz, bins, _, time_s, end_s, _, shares_stamp, is_interleaved in table[start:stop].tolist():
+                shape = Shape(start_hz, bin_hz, bins)
+                if count := self._ends_before(shape, time_s, is_interleaved):
+                    return count
+                self.shapes[start_hz] = shape
+                self._last = shape, time_s, end_s, shares_stamp
+                self._bins += bins
+                if len(self.shapes) > MAX_HOPS or self._bins > 2 * MAX_BINS:
+                    raise BandwatchError(f"a sweep has more than the limit of {MAX_HOPS:,} hops or {MAX_BINS:,} bins")
+        return None
+
+    def _ends_before(self, shape: Shape, time_s: float, is_interleaved: bool) -> int:
+        if self._last is None:
+            return 0
+        last, last_s, last_end_s, shares_stamp = self._last
+        count = len(self.shapes)
+        stride = (shape.start_hz - last.start_hz) / last.width_hz
+        follows_on = -1.5 < stride < 2 * INTERLEAVED_HOPS if is_interleaved else 0 < stride < 1.5
+        if time_s != last_s:
+            is_elsewhere = not follows_on and shape not in self._expected and abs(time_s - last_end_s) > RETUNE_S
+            is_rebinned = not math.isclose(shape.bin_hz, last.bin_hz, rel_tol=1e-3)
+            if shares_stamp or is_elsewhere or is_rebinned or (stride < 0 and not is_interleaved):
+                return count
+        if shape.start_hz in self.shapes:
+            # If the repeat comes in mid-stride, this sweep lacked its first hops and the next began at the last turn.
+            return (follows_on and self._turned_at) or count
+        if stride < 0 and not follows_on:
+            self._turned_at = count
+        return 0
+
+    def is_whole(self) -> bool:
+        """Whether it has every hop expected or, with nothing to go by, is from a tool that writes a sweep at once."""
+        if self._last is None:
+            return False
+        if all(shape in self._expected for shape in self.shapes.values()):
+            return len(self.shapes) == len(self._expected)
+        return self._last[3]
+
+
+def _regular_sweeps(table: NDArray[Any], layout: Layout) -> NDArray[Any]:
+    """Sweeps by hops: those at the head of the table that are just like the layout, and are followed by its start."""
+    size = len(layout.table)
+    most = max(len(table) - 1, 0) // size
+    if most and table["start_hz"][size] != layout.table["start_hz"][0]:
+        most = 0
+    rows = table[: most * size].reshape(most, size)
+    is_like = (rows["start_hz"] == layout.table["start_hz"]) & (rows["bins"] == layout.table["bins"])
+    is_like &= rows["bin_hz"] == layout.table["bin_hz"]
+    is_like &= ~rows["shares_stamp"] | (rows["time_s"] == rows["time_s"][:, :1])
+    is_regular = is_like.all(axis=1) & (table["start_hz"][size::size][:most] == layout.table["start_hz"][0])
+    return rows if is_regular.all() else rows[: is_regular.argmin()]
+
+
+def _sweeps(layout: Layout, hops: Hops, rows: NDArray[Any], offsets: Ints) -> Iterator[Sweep]:
+    if not len(rows):
+        return
+    times_s = rows["time_s"][:, 0]
+    durations_s, dwells_s = (rows["end_s"][:, -1] - times_s).tolist(), rows["dwell_s"].max(axis=1).tolist()
+    levels_db = layout.arrange(hops.levels_db, offsets)
+    for time_s, power_db, duration_s, dwell_s in zip(times_s.tolist(), levels_db, durations_s, dwells_s, strict=True):
+        known_dwell_s = dwell_s if dwell_s > 0 else None
+        yield Sweep(time_s, layout.grid, power_db, None, duration_s if duration_s > 0 else None, known_dwell_s)
