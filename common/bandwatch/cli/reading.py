@@ -1,15 +1,13 @@
 """The options of every command that reads recordings."""
 
-import inspect
 import sys
-from collections.abc import Callable
 from dataclasses import asdict
-from functools import wraps
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
+from bandwatch.cli.groups import option_group
 from bandwatch.formats import ReadOptions, Recording, read
 from bandwatch.units import parse_hz, parse_seconds
 
@@ -45,20 +43,8 @@ def _read_options(
     )
 
 
-def with_read_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Give a command the reader's options, which it receives together as its parameter `reading`."""
-    added = inspect.signature(_read_options).parameters
-    own = [parameter for parameter in inspect.signature(command).parameters.values() if parameter.name != "reading"]
-
-    @wraps(command)
-    def with_options(*arguments: Any, **keywords: Any) -> None:
-        reading = _read_options(**{name: keywords.pop(name) for name in added if name in keywords})
-        command(*arguments, **keywords, reading=reading)
-
-    parameters = [*own, *added.values()]
-    with_options.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-    with_options.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-    return with_options
+# Gives a command these options, which it receives together as its parameter `reading`.
+with_read_options = option_group("reading", _read_options)
 
 
 def open_recording(file: str | Path, reading: ReadOptions) -> Recording:

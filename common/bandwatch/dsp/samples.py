@@ -51,18 +51,26 @@ def parse_sample_format(name: str) -> SampleFormat:
 
 def is_clipped(raw: Raw, sample_format: str = "cu8") -> bool:
     """Whether the samples sit at a converter's limit often enough to splatter."""
+    return bool(clipped_extent(raw, sample_format))
+
+
+def clipped_extent(raw: Raw, sample_format: str) -> list[int]:
+    """The first and the last sample of the clipping, or nothing."""
     stored = parse_sample_format(sample_format)
     values = np.frombuffer(raw, stored.dtype)
     if not values.size:
-        return False
+        return []
     lowest, highest = values.min(), values.max()
     reach = max(stored.zero - float(lowest), float(highest) - stored.zero)
     rail = next((rail for rail in stored.rails if abs(reach / rail - 1) <= RAIL_TOLERANCE), None)
     if rail is None:
-        return False
+        return []
     extremes = [end for end in (lowest, highest) if abs(float(end) - stored.zero) >= rail * (1 - 2 * RAIL_TOLERANCE)]
     at_rail = np.flatnonzero((values == extremes[0]) | (values == extremes[-1]))
     if len(at_rail) <= CLIPPED_VALUES:
-        return False
-    is_dense = (at_rail[CLIPPED_VALUES:] - at_rail[:-CLIPPED_VALUES]).min() < CLIPPED_WITHIN_VALUES
-    return bool(is_dense or len(at_rail) > CLIPPED_SHARE * len(values))
+        return []
+    if len(at_rail) <= CLIPPED_SHARE * len(values):
+        firsts, lasts = at_rail[:-CLIPPED_VALUES], at_rail[CLIPPED_VALUES:]
+        is_dense = lasts - firsts < CLIPPED_WITHIN_VALUES
+        at_rail = np.concatenate([firsts[is_dense], lasts[is_dense]])
+    return [int(at_rail[0]) // 2, int(at_rail[-1]) // 2] if at_rail.size else []

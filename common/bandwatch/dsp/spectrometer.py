@@ -10,7 +10,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from bandwatch.dsp.fft import FftBatch
-from bandwatch.dsp.samples import Raw, is_clipped, parse_sample_format
+from bandwatch.dsp.samples import Raw, clipped_extent, parse_sample_format
 from bandwatch.errors import BandwatchError
 from bandwatch.spectrum import Floats, Status
 
@@ -18,6 +18,7 @@ MIN_BINS, MAX_FFT_BINS = 16, 1 << 20
 BATCH_SAMPLES = 1 << 15  # the buffers of a batch stay in the processor's cache
 # A Hann window leaks little, but is deaf at its ends. At this stride every sample is near the middle of some frame.
 STRIDE = 0.5
+DEAF_SHARE = 1 / 16  # this near to its end, a frame hears a sample 28 dB down
 DC_BINS = np.array([-1, 0, 1])  # all that a constant reaches through a Hann window
 DC_SIGNIFICANCE = 16.0  # noise alone passes this in one spectrum of a few thousand
 SIGNAL_OVER_NOISE = 10.0  # more than the wander of a DC offset leaves at the centre
@@ -48,7 +49,12 @@ class Spectrometer:
         hann = 1 - np.cos(2 * np.pi * np.arange(bins) / bins)
         self._window = np.tile(np.repeat(hann / bins / self._format.full_scale, 2).astype(np.float32), (batch, 1))
         self._ones = np.ones(batch, np.float32)
+        self.restart()
+
+    def restart(self) -> None:
+        """Forget the stream so far."""
         self._held = 0
+        self._clipped_at: list[int] = []  # samples, counted from the start of the next spectrum's first frame
         self._clear_sums()
 
     def _clear_sums(self) -> None:
@@ -56,19 +62,18 @@ class Spectrometer:
         self._squares = np.zeros(2 * self.bins)
         self._dc_sum = np.zeros(len(DC_BINS), complex)
         self._dc_squares = np.zeros(len(DC_BINS))
-        self._is_clipped = False
 
     def measure(self, raw: Raw) -> Spectrum:
         """The spectrum of one capture, which has nothing to do with those before it."""
-        self._held = 0
-        self._clear_sums()
+        self.restart()
         self.add(raw)
         return self.take()
 
     @np.errstate(all="ignore")  # float samples may be anything, and end as NaN
     def add(self, raw: Raw) -> None:
         """Take in the next whole samples of an unbroken stream."""
-        self._is_clipped = self._is_clipped or is_clipped(raw, self._format_name)
+        samples_before = (self.frames * self._stride + self._held) // 2
+        self._clipped_at += [samples_before + at for at in clipped_extent(raw, self._format_name)]
         values = np.frombuffer(raw, self._format.dtype)
         dc_parts = []
         while values.size:
@@ -106,8 +111,8 @@ class Spectrometer:
         # The DC offset is the steady part of its bins, and what varies is kept.
         steady = self._dc_sum / self.frames
         power[DC_BINS] = (self._dc_squares - self.frames * abs(steady) ** 2) / max(self.frames - 1, 1)
-        flags = None
-        if self._is_clipped:
+        flags, is_clipped = None, self._take_clipping()
+        if is_clipped:
             flags = np.full(self.bins, Status.OVERLOAD, np.uint8)
         elif self._may_hide_carrier(steady[1], power):
             flags = np.zeros(self.bins, np.uint8)
@@ -115,9 +120,18 @@ class Spectrometer:
         step = 0 if self._format.dtype.kind == "f" else 1 / self._format.full_scale
         power[~((power > (SILENCE_STEPS * step) ** 2 / self.bins) & (power < np.inf))] = np.nan
         ascending = np.concatenate([power[self.bins // 2 :], power[: self.bins // 2]])
-        spectrum = Spectrum((10 * np.log10(ascending)).astype(np.float32), flags, self._is_clipped)
+        spectrum = Spectrum((10 * np.log10(ascending)).astype(np.float32), flags, is_clipped)
         self._clear_sums()
         return spectrum
+
+    def _take_clipping(self) -> bool:
+        """Whether these frames heard any clipping. What the next ones will hear is kept for them."""
+        deaf = round(DEAF_SHARE * self.bins)
+        next_start = self.frames * self._stride // 2
+        stop = next_start - self._stride // 2 + self.bins
+        is_clipped = any(at < stop - deaf for at in self._clipped_at)
+        self._clipped_at = [at - next_start for at in self._clipped_at if at >= next_start + deaf]
+        return is_clipped
 
     def _may_hide_carrier(self, steady: complex, power: Floats) -> bool:
         """Nothing tells a carrier at the centre from an offset, so the centre is in doubt if one was taken out."""

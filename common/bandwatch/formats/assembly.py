@@ -4,7 +4,7 @@ import math
 from collections import deque
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,11 +19,17 @@ NARROWED_AFTER = 3  # sweeps in a row without the same hops: the range was chang
 RETUNE_S = 2.0  # a longer silence, before a hop somewhere else, lies between two recordings
 
 
-def assemble(batches: Iterable[Hops | None]) -> Iterator[Sweep]:
-    """The sweeps of a stream of hops, in which None marks a pause."""
+class Pause(NamedTuple):
+    """A pipe has fallen silent."""
+
+    ends_sweep: bool = False  # as far as the format itself tells
+
+
+def assemble(batches: Iterable[Hops | Pause]) -> Iterator[Sweep]:
+    """The sweeps of a stream of hops."""
     assembler = _Assembler()
-    for hops in batches:
-        yield from assembler.pause() if hops is None else assembler.add(hops)
+    for batch in batches:
+        yield from assembler.add(batch) if isinstance(batch, Hops) else assembler.pause(batch)
     yield from assembler.finish()
 
 
@@ -36,6 +42,8 @@ class _Assembler:
         self._partial_repeats = 0
 
     def add(self, hops: Hops) -> Iterator[Sweep]:
+        if not len(hops.table):
+            return
         self._waiting.append(hops)
         count = self._boundary.find(hops.table)
         if count is None:
@@ -52,9 +60,9 @@ class _Assembler:
             count = self._boundary.find(hops.table[done:])
         self._waiting = [hops.after(done)]
 
-    def pause(self) -> Iterator[Sweep]:
+    def pause(self, pause: Pause) -> Iterator[Sweep]:
         """A live sweep need not wait for the next one to begin, if it is plainly whole."""
-        if self._boundary.is_whole():
+        if pause.ends_sweep or self._boundary.is_whole():
             yield from self.finish()
 
     def finish(self) -> Iterator[Sweep]:

@@ -6,19 +6,26 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bandwatch.formats.assembly import assemble
-from bandwatch.formats.fields import GARBLED, MAX_FIELD_BYTES, FieldCache, parse_number, spellings, to_decibels
+from bandwatch.formats.assembly import Pause, assemble
+from bandwatch.formats.fields import (
+    GARBLED,
+    MAX_FIELD_BYTES,
+    MAX_LINEAR_POWER,
+    FieldCache,
+    parse_number,
+    spellings,
+    to_decibels,
+)
 from bandwatch.formats.hop_rows import Rows, interpret
 from bandwatch.formats.hops import Hops
 from bandwatch.formats.options import ReadOptions
 from bandwatch.formats.source import Source
 from bandwatch.formats.stamps import StampReader
-from bandwatch.formats.table import DELIMITERS, ends_mid_number, is_remark, plain_number, split_cells
+from bandwatch.formats.table import DELIMITERS, decimal_mark, ends_mid_number, is_remark, plain_number, split_cells
 from bandwatch.spectrum import Floats, Ints, Mask, Sweep
 
 HEAD_CELLS = 4  # after the stamp: low, high, step, samples
 SNIFFED_LINES, SNIFFED_CHARACTERS = 100, 250
-MAX_LINEAR_POWER = 0.01  # levels that are all positive and below this are no decibels
 _STAMP = re.compile(r".*\d:\d\d.*|\d{9,10}(\.\d+)?|\d{5}(\.\d+| 0(\.\d+)?)")
 _PADDING = b" " * MAX_FIELD_BYTES
 
@@ -28,7 +35,7 @@ class Dialect(NamedTuple):
     delimiter: str
     blank_cells: int  # before the stamp
     stamp_cells: int
-    has_decimal_comma: bool
+    decimal_mark: str | None
 
 
 def sniff(head: bytes) -> Dialect | None:
@@ -40,16 +47,16 @@ def sniff(head: bytes) -> Dialect | None:
             blank_cells = next((index for index, cell in enumerate(cells) if cell), 0)
             for stamp_cells in (2, 1):
                 row = cells[blank_cells:]
-                if tool := _tool(row[:stamp_cells], row[stamp_cells:]):
-                    has_decimal_comma = delimiter == ";" or any(re.search(r",\d\d?$", cell) for cell in row)
-                    return Dialect(tool, delimiter, blank_cells, stamp_cells, has_decimal_comma)
+                mark = decimal_mark(row[stamp_cells:])
+                if tool := _tool(row[:stamp_cells], row[stamp_cells:], mark):
+                    return Dialect(tool, delimiter, blank_cells, stamp_cells, mark)
     return None
 
 
-def _tool(stamp: list[str], cells: list[str]) -> str | None:
+def _tool(stamp: list[str], cells: list[str], mark: str | None) -> str | None:
     if len(cells) <= HEAD_CELLS or not _STAMP.fullmatch(" ".join(map(plain_number, stamp))):
         return None
-    low_hz, high_hz, step_hz, samples = (parse_number(plain_number(cell, True).encode()) for cell in cells[:HEAD_CELLS])
+    low_hz, high_hz, step_hz, samples = (parse_number(plain_number(cell, mark).encode()) for cell in cells[:HEAD_CELLS])
     if not (low_hz < high_hz < GARBLED and 0 < step_hz <= 1.01 * (high_hz - low_hz) and 0 <= samples < GARBLED):
         return None
     if samples % 8 == 4 and abs(samples * step_hz / (high_hz - low_hz) - 4) < 0.01:
@@ -64,7 +71,7 @@ def _is_soapy(low: bytes) -> bool:
 
 def read_hop_csv(source: Source, dialect: Dialect, options: ReadOptions) -> Iterator[Sweep]:
     parser = _Parser(source, dialect, options)
-    return assemble(parser.parse(block) if block else None for block in source.line_blocks())
+    return assemble(parser.parse(block) if block else Pause() for block in source.line_blocks())
 
 
 def _parse_range(text: bytes) -> tuple[float, float, float, float]:
@@ -113,14 +120,16 @@ class _Parser:
         times_s = self._times_s(padded, starts[first], stops[first + self._dialect.stamp_cells - 1])
         table, is_whole = interpret(Rows(times_s, low_hz, high_hz, step_hz, samples, counts, offsets), is_soapy == 1)
 
-        is_legible = np.isfinite(times_s + low_hz + high_hz + step_hz + samples) if lines.size else is_whole
+        is_legible = np.logical_and.reduce(np.isfinite([times_s, low_hz, high_hz, step_hz, samples]))
         is_legible[offsets.searchsorted(np.flatnonzero(levels == GARBLED), "right") - 1] = False
         if is_unfinished and is_whole.any() and not table["shares_stamp"][-1]:
             *others, last = text.split(b",")[lead:]
             is_whole[-1] = not ends_mid_number(last, others)
         is_good = is_legible & is_whole
         if is_good.sum() < len(last_cells):
-            self._note_damage(text, lines[is_good], lines[is_legible])
+            reasons = np.where(is_legible, "wrong number of values", "garbled")
+            reasons[is_whole & np.isnan(times_s)] = "no date and time"
+            self._note_damage(text, lines[is_good], dict(zip(lines.tolist(), reasons.tolist(), strict=True)))
             table = table[is_good]
         self._lines_before += len(last_cells)
         self._has_begun |= len(table) > 0
@@ -143,7 +152,7 @@ class _Parser:
     def _plain_line(self, line: str) -> str:
         dialect = self._dialect
         cells = split_cells(line, dialect.delimiter)[dialect.blank_cells :]
-        return ",".join(plain_number(cell, not dialect.has_decimal_comma) for cell in cells)
+        return ",".join(plain_number(cell, dialect.decimal_mark) for cell in cells)
 
     def _times_s(self, padded: bytes, starts: Ints, stops: Ints) -> Floats:
         """Each row's time. A stamp is read only where it differs from that of the row above."""
@@ -157,13 +166,12 @@ class _Parser:
             self._stamps.learn_order(texts[-1])
         return np.array([self._stamps(text) for text in texts], float).take(is_new.cumsum() - 1)
 
-    def _note_damage(self, text: bytes, good: Ints, legible: Ints) -> None:
-        lines, legible_lines = text.split(b"\n")[:-1], set(legible.tolist())
+    def _note_damage(self, text: bytes, good: Ints, reasons: dict[int, str]) -> None:
+        lines = text.split(b"\n")[:-1]
         for index in np.setdiff1d(np.arange(len(lines)), good).tolist():
             is_title = not self._has_begun and index < good.min(initial=len(lines)) and lines[index][:1].isalpha()
             if not is_title and not is_remark(lines[index]):
-                why = "wrong number of values" if index in legible_lines else "garbled"
-                self._damage.skip_line(self._lines_before + index + 1, why)
+                self._damage.skip_line(self._lines_before + index + 1, reasons.get(index, "garbled"))
 
     def _in_decibels(self, levels: Floats, never_linear: Mask) -> Floats:
         """soapy_power and keenerd's rtl_power can write linear power, and do not say so."""

@@ -8,10 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from bandwatch.formats.hops import HOP, INTERLEAVED_HOPS, ROUNDING_HZ
-from bandwatch.spectrum import MAX_HZ, Floats, Ints, Mask
+from bandwatch.formats.hops import HOP, INTERLEAVED_HOPS, ROUNDING_HZ, is_plausible
+from bandwatch.spectrum import Floats, Ints, Mask
 
-MIN_BIN_HZ = 1e-3
 STEP_ROUNDING_HZ = 0.0051  # the step is printed with two decimals
 MOST_CROPPED_BINS = 2  # rtl_power rounds a cropped hop's span down and its bins up
 # rtl_power samples a hop narrower than 1 MHz at up to 2.8 MS/s, and counts each FFT once for each sample it summed.
@@ -68,4 +67,4 @@ def interpret(rows: Rows, is_soapy: Mask) -> tuple[NDArray[Any], Mask]:
     count_s = np.where(is_hackrf | is_soapy, 1 / (bin_hz * bins), rtl_power_count_s(bins, bin_hz))
     table["dwell_s"] = np.where(is_hackrf, 1 / bin_hz, rows.samples * count_s)
     table["shares_stamp"], table["is_interleaved"] = repeats_last | (is_total & (values == 2)), is_hackrf
-    return table, (bins > 0) & (bin_hz >= MIN_BIN_HZ) & (np.maximum(-rows.low_hz, rows.high_hz) < MAX_HZ / 2)
+    return table, is_plausible(table["start_hz"], bin_hz, bins)

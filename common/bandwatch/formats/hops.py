@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bandwatch.errors import BandwatchError
-from bandwatch.spectrum import MAX_BINS, Floats, Grid, Ints, Span
+from bandwatch.spectrum import MAX_BINS, MAX_HZ, Floats, Grid, Ints, Span
 
 HOP = np.dtype(
     [
@@ -20,7 +20,7 @@ HOP = np.dtype(
         ("offset", "i8"),  # of its first level
         ("time_s", "f8"),
         ("end_s", "f8"),  # the same as `time_s` where the format does not tell
-        ("dwell_s", "f8"),  # NaN where the format does not tell
+        ("dwell_s", "f8"),  # 0 where the format does not tell
         ("shares_stamp", "?"),  # all the hops of its sweep have the same stamp
         ("is_interleaved", "?"),  # it is from hackrf_sweep, which writes each group of four out of order
     ],
@@ -28,6 +28,7 @@ HOP = np.dtype(
 )
 # hackrf_sweep's four rows are the lower part of two tunings and then their upper part, so its shape repeats by fours.
 INTERLEAVED_HOPS = 4
+MIN_BIN_HZ = 1e-3
 MAX_LOST_HOPS = 3  # a wider hole lies between two ranges
 SNAP_BINS = 0.1  # spans that miss each other by less are made to touch
 ROUNDING_HZ = 3.0  # files round both ends of a hop to whole hertz
@@ -40,12 +41,11 @@ class Hops(NamedTuple):
     levels_db: Floats
 
     @classmethod
-    def of(
-        cls, levels_db: Floats, start_hz: float, bin_hz: float, time_s: float, end_s: float, dwell_s: float
-    ) -> "Hops":
-        """One hop, with a stamp of its own."""
-        hop = (start_hz, bin_hz, len(levels_db), 0, time_s, end_s, dwell_s, False, False)
-        return cls(np.array([hop], HOP), levels_db.astype(np.float32))
+    def one(cls, levels_db: Floats, start_hz: float, bin_hz: float, **fields: float) -> "Hops":
+        table = np.zeros(1, HOP)
+        for name, value in {"start_hz": start_hz, "bin_hz": bin_hz, "bins": len(levels_db), **fields}.items():
+            table[name] = value
+        return cls(table, levels_db.astype(np.float32))
 
     @classmethod
     def join(cls, parts: Sequence["Hops"]) -> "Hops":
@@ -76,6 +76,11 @@ class Shape(NamedTuple):
         return self.bins * self.bin_hz
 
 
+def is_plausible(start_hz: Any, bin_hz: Any, bins: Any) -> Any:
+    """Whether a receiver could have such a hop. It takes numbers or arrays."""
+    return (bins > 0) & (bin_hz >= MIN_BIN_HZ) & (abs(start_hz) + bins * bin_hz < MAX_HZ / 2)
+
+
 def shapes_of(table: NDArray[Any]) -> list[Shape]:
     return list(map(Shape, table["start_hz"].tolist(), table["bin_hz"].tolist(), table["bins"].tolist()))
 
@@ -97,7 +102,7 @@ class Layout:
         self.hop_of_shape = {shape: hop for hop, shape in enumerate(shapes)}
         period = INTERLEAVED_HOPS if table["is_interleaved"].all() else 1
         pieces = list(_without_overlap(_pieces(shapes, period)))
-        self.grid = _shared_grid(tuple(piece.span for piece in pieces))
+        self.grid = shared_grid(tuple(piece.span for piece in pieces))
         self._hop = np.concatenate([piece.hop for piece in pieces])
         self._place = np.concatenate([piece.place for piece in pieces])
 
@@ -112,7 +117,7 @@ class Layout:
         return power_db
 
 
-_shared_grid = lru_cache(8)(Grid)
+shared_grid = lru_cache(8)(Grid)  # one object for each set of spans, as a grid caches its arrays
 
 
 def _pieces(shapes: list[Shape], period: int) -> Iterator[Piece]:
@@ -134,7 +139,7 @@ def _even_runs(hops: list[int], shapes: list[Shape]) -> Iterator[tuple[list[int]
     # A gap of under one bin is closed by stretching the bins, which moves none of them by half its width.
     touches = first.bin_hz <= least_hz < first.width_hz + first.bin_hz * min(0.9, first.bins / 20)
     usual_hz = least_hz if touches else first.width_hz
-    tolerance_hz = min(ROUNDING_HZ, first.bin_hz / 2) + first.bin_hz / 50
+    tolerance_hz = min(ROUNDING_HZ, first.bin_hz / 4) + first.bin_hz * SNAP_BINS
     run, stride_hz = hops[:1], usual_hz
     for hop in hops[1:]:
         distance_hz = shapes[hop].start_hz - shapes[run[0]].start_hz

@@ -6,6 +6,7 @@ import io
 import os
 import select
 import stat
+import tarfile
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -17,7 +18,13 @@ from bandwatch.formats.damage import Damage
 CHUNK_BYTES = 1 << 18  # enough to hide the cost of a call, and small enough for the processor's cache
 MAX_LINE_BYTES = 1 << 26  # rtl_power's longest row, of two million bins, is a quarter of this
 PAUSE_S = 0.25  # a pipe that is silent for this long is between sweeps
-GZIP_MAGIC = b"\x1f\x8b"
+SNIFFED_BYTES = 256
+GZIP_MAGIC = b"\x1f\x8b\x08"
+_TEXT_BYTES = bytes(range(ord(" "), ord("{"))) + b"\t\r\n"  # quiet unsigned samples look like "{|}~"
+
+
+def looks_like_text(head: bytes) -> bool:
+    return len(head[:SNIFFED_BYTES].translate(None, _TEXT_BYTES)) <= len(head[:SNIFFED_BYTES]) / 4
 
 
 class Source:
@@ -46,7 +53,7 @@ class Source:
     def _fetch(self, most: int) -> bytes:
         try:
             chunk = b"" if self._has_ended else self._read_some(most)
-        except (EOFError, zlib.error, gzip.BadGzipFile, UnicodeError):
+        except (EOFError, zlib.error, gzip.BadGzipFile, tarfile.TarError, UnicodeError):
             self.damage.add(f"byte {self._fetched:,} onward", "the file is cut off or corrupt")
             chunk = b""
         self._has_ended = not chunk
@@ -84,14 +91,16 @@ class Source:
 
     def unpacked(self) -> "Source":
         """This source, through gzip if it is gzipped."""
-        if not self.peek(len(GZIP_MAGIC) + 1).startswith(GZIP_MAGIC + b"\x08"):
+        if not self.peek(len(GZIP_MAGIC)).startswith(GZIP_MAGIC):
             return self
         return Source(gzip.GzipFile(fileobj=_Reader(self.read)), self.damage)
 
     def as_text(self) -> "Source":
         """This source without a byte-order mark, and in UTF-8 if the mark was that of UTF-16."""
         head = self.peek(len(codecs.BOM_UTF8))
-        if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        # Signed samples can begin like that mark, but do not go on like text.
+        is_utf16 = head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+        if is_utf16 and looks_like_text(self.peek(SNIFFED_BYTES).decode("utf-16", "replace").encode()):
             pieces = codecs.iterdecode(iter(self.read, b""), "utf-16")
             recoded = Source(_Reader(lambda _: next(pieces, "").encode()), self.damage)
             recoded._pipe = self._pipe

@@ -24,15 +24,21 @@ def split_cells(line: str, delimiter: str) -> list[str]:
         return [line]
 
 
-def plain_number(cell: str, lone_comma_groups: bool = False) -> str:
+def decimal_mark(cells: list[str]) -> str | None:
+    """The point or the comma, whichever these numbers show to be their decimal mark."""
+    marks = [match[1] for cell in cells if (match := re.fullmatch(r"[^:/.,]*\d([.,])(\d\d?|\d{4,})(\D.*)?", cell))]
+    return max(".,", key=marks.count) if marks else None
+
+
+def plain_number(cell: str, mark: str | None = None) -> str:
     """`-25,15` as `-25.15`, and `1.380.000,5` as `1380000.5`. Other text only loses its commas.
 
-    In `1,024` the comma is a decimal one, unless `lone_comma_groups`.
+    `1,024` and `1.024` have three decimals, unless the decimal `mark` is known to be the other one.
     """
     cell = cell.replace("\u2212", "-").removeprefix("'")
     if _NUMBER.fullmatch(cell) and (grouped := _GROUPED.fullmatch(cell)):
         is_lone = cell.count(".") + cell.count(",") == 1 and grouped[1] in ".,"
-        if not is_lone or (lone_comma_groups and grouped[1] == ","):
+        if not is_lone or mark not in (None, grouped[1]):
             cell = cell.replace(grouped[1], "")
     return re.sub(r",\s", " ", cell).replace(",", ".") if "," in cell else cell
 
