@@ -6,6 +6,7 @@ marked and never subtracted: they waver too much for what remains to be trusted.
 
 import json
 import logging
+import os
 from dataclasses import replace
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -17,6 +18,7 @@ from pydantic import Field, model_validator
 
 from bandwatch.config import Settings, validate
 from bandwatch.errors import BandwatchError
+from bandwatch.files import write_whole
 from bandwatch.spectrum import Floats, Grid, Span, Status, Sweep
 from bandwatch_node.sources.settings import SourceSettings
 
@@ -80,9 +82,7 @@ class Calibration(Settings):
 
     def save(self, path: Path) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
-        unfinished = path.with_name(path.name + ".new")
-        unfinished.write_text(self.model_dump_json())
-        unfinished.replace(path)
+        write_whole(path, self.model_dump_json().encode())
 
     @classmethod
     def load(cls, path: Path) -> "Calibration":
@@ -106,7 +106,8 @@ def _explains(spur: Spur, power_db: Floats) -> bool:
 
 
 def calibration_path(settings: SourceSettings) -> Path:
-    return (settings.calibration or platformdirs.user_state_path("bandwatch") / "calibration.json").expanduser()
+    folder = os.environ.get("STATE_DIRECTORY") or platformdirs.user_state_path("bandwatch")  # systemd sets the first
+    return (settings.calibration or Path(folder) / "calibration.json").expanduser()
 
 
 def receiver_key(settings: SourceSettings, name: str) -> str:

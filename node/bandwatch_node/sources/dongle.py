@@ -20,10 +20,11 @@ CLOSING_S = 1.0
 
 NO_DONGLE = "no RTL-SDR dongle was found: plug one in, or try --source sim"
 LIBRARY_FIX = "install it with `pip install --force-reinstall 'pyrtlsdr[lib]'`"
-USB_ERRORS = {  # by libusb's code
-    -3: "no permission to open the dongle: add a udev rule for it and join the group plugdev (see `bandwatch doctor`)",
-    -4: "the dongle was unplugged",
-    -6: "the dongle is in use by another program or by the kernel's TV driver (see `bandwatch doctor`)",
+NO_ACCESS, NO_DEVICE, BUSY = -3, -4, -6  # the codes of libusb
+USB_ERRORS = {
+    NO_ACCESS: "no permission to open the dongle: `bandwatch doctor` says how to get it",
+    NO_DEVICE: "the dongle was unplugged",
+    BUSY: "the dongle is in use: stop the node, other program or kernel TV driver that holds it",
 }
 
 

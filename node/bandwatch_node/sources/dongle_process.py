@@ -47,7 +47,7 @@ def list_dongles(library: Any) -> list[dict[str, Any]]:
     for index in range(library.rtlsdr_get_device_count()):
         texts = [(ctypes.c_ubyte * 256)() for _ in range(3)]
         code = library.rtlsdr_get_device_usb_strings(index, *texts)
-        _, product, serial = (ctypes.string_at(text).decode(errors="replace") for text in texts)
+        _, product, serial = (repr(ctypes.string_at(text))[2:-1] for text in texts)  # printable
         dongles.append({"product": product, "serial": serial, "code": code})
     return dongles
 

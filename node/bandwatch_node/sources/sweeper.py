@@ -44,6 +44,8 @@ class Sweeper(Source):
             samples = max(settings.dwell * plan.sample_rate_hz, plan.fft_size)
         self._size_bytes = math.ceil(2 * samples / READ_BYTES) * READ_BYTES
         self._dwell_s = self._size_bytes / 2 / plan.sample_rate_hz
+        taper = np.hanning(self._size_bytes // 2).astype(np.float32)
+        self._taper = taper / taper.sum() / 127.5
         self._dc_offset = complex(math.inf)  # the receiver's own, as last seen
         try:
             tuner.chip.require(plan.grid)
@@ -57,10 +59,11 @@ class Sweeper(Source):
 
     def _sweeps(self) -> Iterator[Sweep]:
         # A calibration holds for one gain, so a gain that is left to us starts from that one.
-        is_calibrated = self.calibration is not None and self.calibration.grid == self._plan.grid
-        top_db = self.calibration.gain_db if self.calibration and is_calibrated else None
-        wanted_db = next(db for db in (self._asked_gain_db, top_db, 100.0) if db is not None)
-        gain = min(self._tuner.chip.gains, key=lambda gain: abs(gain / 10 - wanted_db))
+        wanted_db = self._asked_gain_db
+        if wanted_db is None and self.calibration and self.calibration.grid == self._plan.grid:
+            wanted_db = self.calibration.gain_db
+        gains = self._tuner.chip.gains
+        gain = gains[-1] if wanted_db is None else min(gains, key=lambda gain: abs(gain / 10 - wanted_db))
         try:
             sweeps = self._sweeps_at(gain)
             first = next(sweeps)
@@ -119,21 +122,21 @@ class Sweeper(Source):
         spectrum = self._meter.measure(samples)
         centre = self._plan.fft_size // 2
         nearby = 10 ** (np.median(spectrum.power_db[centre - ASIDE_BINS : centre + ASIDE_BINS]) / 10)
-        faintest_visible = nearby / math.sqrt(len(samples) / 2 / self._plan.fft_size)
-        if abs(_dc_offset(samples) - self._dc_offset) ** 2 < faintest_visible:
+        # Two spreads of a bin's noise: too faint for any detector, and seldom reached by chance.
+        faint = 1.5 * nearby / math.sqrt(len(samples) / 2 / self._plan.fft_size)
+        if abs(self._mean(samples) - self._dc_offset) ** 2 < faint:
             return spectrum
 
         aside_hz = hop.centre_hz + ASIDE_BINS * self._plan.fft_bin_hz
         samples = self._order(aside_hz, gain, self._size_bytes).result().samples
-        self._dc_offset = _dc_offset(samples)
+        self._dc_offset = self._mean(samples)
         aside = self._meter.measure(samples)
         hidden = np.arange(centre - DC_BINS, centre + DC_BINS + 1)
         power_db = spectrum.power_db.copy()
         power_db[hidden] = np.maximum(power_db[hidden], aside.power_db[hidden - ASIDE_BINS])
         return Spectrum(power_db, None, spectrum.is_clipped or aside.is_clipped)
 
-
-def _dc_offset(samples: bytes) -> complex:
-    """The mean sample, where full scale is 1."""
-    levels = np.frombuffer(samples, np.uint8)
-    return complex(levels[0::2].mean(), levels[1::2].mean()) / 127.5
+    def _mean(self, samples: bytes) -> complex:
+        """The DC term, where full scale is 1. The taper keeps strong signals nearby out of it."""
+        levels = np.frombuffer(samples, np.uint8).reshape(-1, 2) - np.float32(127.5)
+        return complex(*(self._taper @ levels))
