@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from bandwatch.answers.channel_sets import choose_set
-from bandwatch.answers.ranges import ROUNDING_HZ, Range, coverage, edges_of, intersection, lies_in
+from bandwatch.answers.ranges import ROUND_STEPS, ROUNDING_HZ, Range, coverage, edges_of, intersection, lies_in
 from bandwatch.answers.suitability import Rating, in_use, rate
 from bandwatch.answers.usage import Usage
 from bandwatch.errors import BandwatchError
@@ -22,7 +22,6 @@ ALTERNATIVES = 10
 MAX_COUNT = 1000
 MAX_CANDIDATES = 250_000  # 6 GHz in steps of 25 kHz
 STEPS_PER_WIDTH = 8  # gives 25 kHz, the tuning step of wireless microphones, for a channel of 200 kHz
-ROUND_STEPS = np.outer(10.0 ** np.arange(12), [1, 2.5, 5]).ravel()
 SAME_USE = 0.01  # shares of use that round to the same multiple of this are ranked by their other merits
 DB_PER_USE = 100.0  # among those, a hundredth of use weighs as much as 1 dB of noise
 

@@ -11,6 +11,7 @@ from bandwatch.spectrum import EDGE_TOLERANCE_HZ, Floats, Grid, Ints, Mask
 Range = tuple[float, float]
 
 ROUNDING_HZ = 1e-3  # far above the error of a float at any radio frequency, and far below any bin
+ROUND_STEPS = np.outer(10.0 ** np.arange(14), [1, 2.5, 5]).ravel()
 
 
 def edges_of(ranges: Iterable[Range]) -> tuple[Floats, Floats]:
@@ -22,6 +23,13 @@ def touched_bins(grid: Grid, starts_hz: Floats, stops_hz: Floats) -> tuple[Ints,
     """The first and one-past-last bins that each range overlaps."""
     firsts = grid.high_hz.searchsorted(starts_hz + ROUNDING_HZ, "right")
     return firsts, np.maximum(grid.low_hz.searchsorted(stops_hz - ROUNDING_HZ), firsts)
+
+
+def column_bins(grid: Grid, edges_hz: Floats) -> tuple[Ints, tuple[Ints, Ints]]:
+    """The columns that a grid reaches, and the first and one-past-last bins of each."""
+    firsts, stops = touched_bins(grid, edges_hz[:-1], edges_hz[1:])
+    columns = (firsts < stops).nonzero()[0]
+    return columns, (firsts[columns], stops[columns])
 
 
 def covered_hz(grid: Grid, starts_hz: Floats, stops_hz: Floats) -> Floats:

@@ -12,8 +12,8 @@ from bandwatch.answers.usage import Usage
 from bandwatch.detect.bands import LOWEST_SNR
 from bandwatch.spectrum import Floats
 
-VALLEY_DB = 6.0  # multipath ripple within a broadcast stays under this
-VALLEY_SPREADS = 7.0  # and so do the highest and lowest of some thousand bins of noise
+VALLEY_DEPTH = 4.0  # 6 dB: the ripple within one broadcast stays under this
+NOISE_SPREADS = 2.5  # how far noise is taken to have raised a rim, and to have lowered a valley
 OUTSIDE_SHARE = 0.005  # the ITU's occupied bandwidth leaves this share of the power outside each edge
 
 
@@ -28,4 +28,15 @@ def signal_ranges(usage: Usage) -> Iterator[tuple[float, float]]:
 
 
 def _hills(usage: Usage, energy: Floats, run: slice) -> Iterator[slice]:
-    yield run
+    """Split a run of bins at the bottom of each valley that is deep, even if noise made it look deeper."""
+    counts, totals = usage.occupied[run], usage.signal_sum[run]
+    error = 10 ** (NOISE_SPREADS * usage.spread_db / np.sqrt(counts) / 10)
+    at_least, at_most = totals / error - counts, np.maximum(totals * error - counts, energy[run])
+    rims = np.minimum(np.maximum.accumulate(at_least), np.maximum.accumulate(at_least[::-1])[::-1])
+    depth = rims / at_most
+    deepest = int(depth.argmax())
+    if depth[deepest] < VALLEY_DEPTH:
+        yield run
+    else:
+        yield from _hills(usage, energy, slice(run.start, run.start + deepest))
+        yield from _hills(usage, energy, slice(run.start + deepest, run.stop))

@@ -1,11 +1,13 @@
 """The table of signals: one row for each transmitter, however much it flickered."""
 
+import heapq
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from bandwatch.answers.segments import signal_ranges
+from bandwatch.answers.sightings import Sighted, Sightings
 from bandwatch.answers.times import exact_time
 from bandwatch.answers.usage import Usage
 from bandwatch.detect.bands import LOWEST_SNR
@@ -49,10 +51,13 @@ class Signal(NamedTuple):
         }
 
 
-def find_signals(usages: Sequence[Usage], plan: "BandPlan | None" = None) -> list[Signal]:
+def find_signals(
+    usages: Sequence[Usage], plan: "BandPlan | None" = None, sightings: Sightings | None = None
+) -> list[Signal]:
     """The signals in a summary, ascending."""
     ranges = _join_same(hz for usage in usages for hz in signal_ranges(usage))
-    signals = [_measure(usages, *hz) for hz in ranges]
+    sighted = (sightings or Sightings()).of(ranges)
+    signals = [_measure(usages, *hz, seen) for hz, seen in zip(ranges, sighted, strict=True)]
     return [signal._replace(name=plan.name_at(*signal[:2])) for signal in signals] if plan else signals
 
 
@@ -70,7 +75,7 @@ def _join_same(ranges: Iterable[tuple[float, float]]) -> list[tuple[float, float
     return joined
 
 
-def _measure(usages: Sequence[Usage], start_hz: float, stop_hz: float) -> Signal:
+def _measure(usages: Sequence[Usage], start_hz: float, stop_hz: float, sighted: Sighted) -> Signal:
     parts = [(usage, bins) for usage in usages if (bins := usage.grid.touching(start_hz, stop_hz)).start < bins.stop]
 
     def gather(name: str) -> np.ndarray:
@@ -84,8 +89,14 @@ def _measure(usages: Sequence[Usage], start_hz: float, stop_hz: float) -> Signal
         stop_hz,
         snr_db=float(10 * np.log10(max(gather("signal_sum").sum() / gather("occupied").sum() - 1, LOWEST_SNR))),
         peak_db=float(np.fmax.reduce(gather("peak_db"))),
-        on_ratio=float(on_sweeps / known_sweeps),
+        on_ratio=float(min(max(on_sweeps, sighted.sweeps * sighted.is_sure) / known_sweeps, 1)),
         first_s=float(np.fmin.reduce(gather("first_firm_s" if is_firm else "first_on_s"))),
         last_s=float(np.fmax.reduce(gather("last_firm_s" if is_firm else "last_on_s"))),
         is_faint=not is_firm,
+        heard_by=sighted.heard_by,
     )
+
+
+def strongest(signals: Iterable[Signal], count: int) -> list[Signal]:
+    """Those that stand out most, ascending by frequency."""
+    return sorted(heapq.nlargest(count, signals, key=lambda signal: signal.snr_db), key=lambda signal: signal.start_hz)

@@ -28,6 +28,13 @@ def full_time(time_s: float, fraction: bool = False) -> str:
     return f"+{minutes // 60:.0f}:{minutes % 60:02.0f}:{seconds:{'06.3f' if fraction else '02'}}"
 
 
+def day_name(time_s: float) -> str:
+    """`Mon 2026-03-02`, or `Day 1`."""
+    return (
+        f"{datetime.fromtimestamp(time_s, UTC):%a %Y-%m-%d}" if is_stamp(time_s) else f"Day {time_s // DAY_S + 1:.0f}"
+    )
+
+
 def short_time(time_s: float, span_s: float) -> str:
     """The part of the full time that tells apart the moments of a recording that lasts `span_s`."""
     if not is_stamp(time_s):

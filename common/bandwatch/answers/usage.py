@@ -10,13 +10,14 @@ import msgpack
 import numpy as np
 from numpy.typing import NDArray
 
-from bandwatch.detect.bands import NEPERS_PER_DB
+from bandwatch.detect.noise import over_noise
 from bandwatch.errors import BandwatchError
 from bandwatch.spectrum import MAX_BINS, Decision, Floats, Grid, Ints, Span, Status
 
 FORMAT_VERSION = 1
 MAX_GRIDS = 1000  # with MAX_BINS for all of them together, this bounds the memory of a tally
 RECENT_SWEEPS = 16  # a receiver that alternates between ranges comes back to each within so many sweeps
+MAX_SNR_DB = 200.0  # beyond any receiver, and the sums still fit a float32
 FIRM_CONFIDENCE = 0.9999  # false alarms do not reach it, even in a week of sweeps
 
 
@@ -131,10 +132,8 @@ class Usage:
         on = decision.occupied.nonzero()[0]
         if not len(on):
             return
-        # As in a band's SNR: the floor is a mean of decibels, which lies under the mean of the power.
-        bias = min((decision.spread_db * NEPERS_PER_DB) ** 2 / 2, np.euler_gamma)
-        excess = (decision.sweep.power_db[on] - decision.floor_db[on]) * NEPERS_PER_DB - bias
-        self.signal_sum[on] += np.exp(np.fmin(np.fmax(excess, -50), 50))
+        excess_db = decision.sweep.power_db[on] - decision.floor_db[on]
+        self.signal_sum[on] += over_noise(np.fmin(np.fmax(excess_db, -MAX_SNR_DB), MAX_SNR_DB), decision.spread_db)
         self.occupied[on] += 1
 
         is_firm = self.latest[on] == Status.OCCUPIED.value

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from bandwatch.answers.ranges import reduce_over, touched_bins
-from bandwatch.spectrum import Decision, Floats, Grid, Ints
+from bandwatch.answers.ranges import column_bins, reduce_over
+from bandwatch.spectrum import Decision, Floats, Grid, Mask
 
 MAX_ROWS = 512  # an even number, about the pixels of a plot
 MAX_COLUMNS = 1400
@@ -15,7 +15,7 @@ class Waterfall:
     """Rows of equally many sweeps, and columns of equal width. Both grow coarser as more has to fit."""
 
     def __init__(self) -> None:
-        self.edges_hz = np.empty(0)
+        self.edges_hz: Floats = np.empty(0)
         self.times_s: list[float] = []  # of each row's first sweep
         self.sweeps_per_row = 1
         self._sweeps = 0
@@ -27,12 +27,12 @@ class Waterfall:
         return self._cells[: len(self.times_s), LEVEL]
 
     @property
-    def occupied(self) -> np.ndarray:
+    def occupied(self) -> Mask:
         """The cells of which any part was occupied."""
         return self._cells[: len(self.times_s), OCCUPIED] > 0
 
     @property
-    def unknown(self) -> np.ndarray:
+    def unknown(self) -> Mask:
         """The cells of which any part was unknown."""
         return self._cells[: len(self.times_s), UNKNOWN] > 0
 
@@ -71,10 +71,3 @@ class Waterfall:
             for column, first, stop in zip(columns, firsts, stops, strict=True):
                 cells[..., column] = np.fmax.reduce(self._cells[..., first:stop], axis=-1)
         self._cells, self.edges_hz = cells, edges_hz
-
-
-def column_bins(grid: Grid, edges_hz: Floats) -> tuple[Ints, tuple[Ints, Ints]]:
-    """The columns that a grid reaches, and the first and one-past-last bins of each."""
-    firsts, stops = touched_bins(grid, edges_hz[:-1], edges_hz[1:])
-    columns = (firsts < stops).nonzero()[0]
-    return columns, (firsts[columns], stops[columns])

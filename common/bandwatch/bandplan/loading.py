@@ -24,10 +24,14 @@ def _locate(name: str | Path) -> Path:
 
 def load_plan(*names: str | Path) -> BandPlan:
     """Join shipped plans and users' files into one plan."""
-    plans = [read_toml(path, BandPlan) for path in dict.fromkeys(map(_locate, names))]
+    return join_plans(*(read_toml(_locate(name), BandPlan) for name in names))
+
+
+def join_plans(*plans: BandPlan) -> BandPlan:
+    """One plan with the bands and the ignored ranges of all."""
     joined = {
         "name": ", ".join(plan.name for plan in plans if plan.name),
-        "bands": [band for plan in plans for band in plan.bands],
+        "bands": list(dict.fromkeys(band for plan in plans for band in plan.bands)),
         "ignore": [ignored for plan in plans for ignored in plan.ignore],
     }
     return validate(joined, BandPlan, "the band plans together")

@@ -1,5 +1,6 @@
 """`bandwatch detect`: the signals in a recording."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -9,9 +10,11 @@ from bandwatch.cli.output import (
     AllOption,
     Format,
     FormatOption,
+    OffsetOption,
     PlanOption,
     PlotOption,
     WorkbenchOption,
+    check_output,
     plan_from,
     show,
 )
@@ -25,6 +28,7 @@ def detect(
     plans: PlanOption = None,
     plot: PlotOption = None,
     workbench: WorkbenchOption = None,
+    workbench_offset_db: OffsetOption = 0.0,
     show_all: AllOption = False,
     method: MethodOption = None,
     model: ModelOption = None,
@@ -34,16 +38,18 @@ def detect(
     reading: ReadOptions,
 ) -> None:
     """List the signals in a recording, and say what was unknown."""
+    check_output(workbench, [file])
     plan = plan_from(plans)
     detector = make_detector(method, model, settings, ignore, plan)
     with open_recording(file, reading) as recording:
         show(
             map(detector.detect, recording),
             format,
-            title=recording.name,
+            title=Path(recording.name).name,
             plan=plan,
             plot=plot,
             workbench=workbench,
+            workbench_offset_db=workbench_offset_db,
             show_all=show_all,
             progress=lambda: recording.progress,
             live=file == "-",

@@ -4,7 +4,8 @@ Rich, pydantic and matplotlib are imported only when they are needed: `--format 
 """
 
 import sys
-from collections.abc import Iterable
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -12,11 +13,17 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from bandwatch.answers.streams import write_csv, write_jsonl
+from bandwatch.answers.summary import Summary
+from bandwatch.answers.waterfall import Waterfall
+from bandwatch.answers.workbench import write_workbench
 from bandwatch.cli.progress import ShareDone, with_progress
+from bandwatch.errors import BandwatchError
 from bandwatch.spectrum import Decision
 
 if TYPE_CHECKING:
     from bandwatch.bandplan import BandPlan
+
+PLOT_SUFFIXES = (".png", ".svg", ".pdf", ".jpg", ".jpeg")
 
 
 class Format(StrEnum):
@@ -42,6 +49,17 @@ PlanOption = Annotated[
         help="A band plan: fm, airband, uhf-tv-eu, uhf-tv-us, ism433, lora-eu868, lora-us915 or a file. May repeat.",
     ),
 ]
+OffsetOption = Annotated[
+    float, typer.Option("--workbench-offset", metavar="DB", help="Add this to the scan's levels, to make them dBm.")
+]
+CenterOption = Annotated[
+    str | None,
+    typer.Option("--center", metavar="URL", help="By default this machine's.", rich_help_panel="From the center"),
+]
+ZoneOption = Annotated[
+    str | None,
+    typer.Option("--zone", metavar="NAME", help="Needed if it has several.", rich_help_panel="From the center"),
+]
 AllOption = Annotated[bool, typer.Option("--all", help="List every signal, the faint ones too.")]
 
 
@@ -54,6 +72,27 @@ def plan_from(names: list[str] | None) -> "BandPlan | None":
     return load_plan(*names)
 
 
+def check_output(path: Path | None, inputs: Iterable[str] = ()) -> None:
+    """Refuse, before any long work, a file that cannot be written or that would replace a recording."""
+    if path is None:
+        return
+    if path.is_dir() or not path.parent.is_dir():
+        raise BandwatchError(f"cannot write {path}: give a file in a folder that exists")
+    if path.exists() and any(Path(name).exists() and path.samefile(name) for name in inputs):
+        raise BandwatchError(f"writing {path} would replace the recording: give another name")
+
+
+def until_interrupted(decisions: Iterable[Decision], *observers: Callable[[Decision], None]) -> Iterator[Decision]:
+    """Pass decisions on, after showing each to the observers. Ctrl-C ends the stream and keeps what came before."""
+    try:
+        for decision in decisions:
+            for observe in observers:
+                observe(decision)
+            yield decision
+    except KeyboardInterrupt:
+        print("bandwatch: stopped early", file=sys.stderr)
+
+
 def show(
     decisions: Iterable[Decision],
     format: Format = Format.TABLE,
@@ -62,18 +101,38 @@ def show(
     plan: "BandPlan | None" = None,
     plot: Path | None = None,
     workbench: Path | None = None,
+    workbench_offset_db: float = 0.0,
     show_all: bool = False,
     progress: ShareDone | None = None,
     live: bool = False,
 ) -> None:
-    if format is not Format.TABLE:
-        (write_jsonl if format is Format.JSONL else write_csv)(decisions, sys.stdout)
-        return
-    from bandwatch.answers.signals import find_signals
-    from bandwatch.answers.usage import UsageTally
+    """Print decisions in a format, and make the files that were asked for.
 
-    tally = UsageTally()
-    for decision in with_progress(decisions, progress):
-        tally.add(decision)
-    for signal in find_signals(tally.usages, plan):
-        print(signal.to_dict())
+    With `live`, a terminal shows the table as it grows, in place of a progress bar.
+    """
+    check_output(plot)
+    check_output(workbench)
+    if plot and plot.suffix.lower() not in PLOT_SUFFIXES:
+        raise BandwatchError(f"the plot's name must end in one of {', '.join(PLOT_SUFFIXES)}")
+    summary, waterfall = Summary(plan=plan), Waterfall()
+    observers = [summary.add] * bool(format is Format.TABLE or plot or workbench) + [waterfall.add] * bool(plot)
+    stream = until_interrupted(decisions, *observers)
+
+    if format is Format.TABLE:
+        from bandwatch.cli.tables import follow_summary, print_summary
+
+        if live and sys.stdout.isatty():
+            follow_summary(stream, summary, title)
+        else:
+            deque(with_progress(stream, progress), maxlen=0)
+        print_summary(summary, title, show_all)
+    else:
+        write = write_jsonl if format is Format.JSONL else write_csv
+        write(with_progress(stream, None if sys.stdout.isatty() else progress), sys.stdout)
+
+    if workbench and summary.sweeps:
+        write_workbench(summary.usages, workbench, workbench_offset_db)
+    if plot and summary.sweeps:
+        from bandwatch.answers.plot import save_plot
+
+        save_plot(plot, summary.usages, summary.signals(), waterfall, title)

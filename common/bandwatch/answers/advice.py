@@ -1,0 +1,37 @@
+"""What a user must know beside a list of free channels."""
+
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
+from bandwatch.answers.free import LICENCE_NOTE, FreeChannel, Wish
+from bandwatch.answers.summary import find_doubts
+from bandwatch.answers.usage import Usage
+from bandwatch.answers.wording import counted
+from bandwatch.units import format_hz
+
+if TYPE_CHECKING:
+    from bandwatch.bandplan import BandPlan
+
+UHF_TV_HZ = (470e6, 694e6)
+FEW_SWEEPS = 10  # with fewer, a transmitter that is on a tenth of the time is likely to be missed
+
+
+def advise(
+    channels: Sequence[FreeChannel], usages: Sequence[Usage], wish: Wish, plan: "BandPlan | None" = None
+) -> Iterator[str]:
+    """Sentences: why there are fewer channels than asked for, and how far to trust them."""
+    if not channels:
+        yield f"No channel of {format_hz(wish.width_hz)} is free."
+        if not any(usage.is_current for usage in usages):
+            yield "Nothing has been heard lately."
+        yield from (f"Unknown, {doubt.describe()}." for doubt in find_doubts(usages))
+        return
+    if wish.count and len(channels) < wish.count:
+        remedy = " More may fit if intermodulation is allowed." if wish.avoid_intermod and len(channels) > 1 else ""
+        yield f"Only {len(channels)} of the {wish.count} channels fit.{remedy}"
+    if (sweeps := sum(usage.sweeps for usage in usages)) < FEW_SWEEPS:
+        yield f"This rests on {counted(sweeps, 'sweep')}: a transmitter that comes and goes may not be in it."
+    knows_tv = plan and any(band.whole_channels for band in plan.bands)
+    if not knows_tv and any(UHF_TV_HZ[0] < channel.centre_hz < UHF_TV_HZ[1] for channel in channels):
+        yield "The plan uhf-tv-eu or uhf-tv-us would leave out TV channels that are partly in use."
+    yield LICENCE_NOTE
