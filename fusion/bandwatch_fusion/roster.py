@@ -2,13 +2,15 @@
 
 import logging
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
+from pathlib import Path
 from typing import Annotated
 
 import msgspec
 import zmq
 
 from bandwatch.errors import BandwatchError
+from bandwatch.wire.enrolment import Enrolment, write_enrolment
 from bandwatch_fusion.folder import DataFolder, Stored, fingerprint, read_json, write_json
 
 log = logging.getLogger(__name__)
@@ -37,18 +39,19 @@ def check_name(name: str, of: str) -> None:
 
 
 def enroll(
-    folder: DataFolder, name: str, zone: str, hand_over: Callable[[str], None], is_listener: bool = False
+    folder: DataFolder, name: str, zone: str, file: Path, uplink: str, feed: str, is_listener: bool = False
 ) -> None:
-    """Make a key pair, give the secret key to `hand_over`, and if that succeeds admit the public one."""
+    """Write a new key into an enrolment file, and admit it. `uplink` and `feed` are as the member reaches them."""
     check_name(name, "node")
     check_name(zone, "zone")
     with folder.editing():
         members = read_members(folder)
         if any(member.name == name for member in members):
             raise BandwatchError(f"{name!r} is enrolled already: revoke it first, or choose another name")
-        public, secret = zmq.curve_keypair()
-        hand_over(secret.decode())
-        write_json(folder.roster_path, RosterFile((*members, Member(name, public.decode(), zone, is_listener))))
+        public, secret = (key.decode() for key in zmq.curve_keypair())
+        center_key = folder.keys().public
+        write_enrolment(file, Enrolment(name=name, center=uplink, center_key=center_key, secret_key=secret, feed=feed))
+        write_json(folder.roster_path, RosterFile((*members, Member(name, public, zone, is_listener))))
 
 
 def revoke(folder: DataFolder, name: str) -> None:

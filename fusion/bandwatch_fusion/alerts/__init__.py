@@ -1,0 +1,1 @@
+"""Webhooks for new signals, rising floors and lost nodes."""

@@ -1,0 +1,1 @@
+"""The past, in SQLite: reports for a short while, then summaries that grow coarser with age."""

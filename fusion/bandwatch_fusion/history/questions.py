@@ -1,0 +1,146 @@
+"""Answers from history."""
+
+import math
+import sqlite3
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from bandwatch.answers.cadence import Gap
+from bandwatch.answers.ranges import union
+from bandwatch.answers.survey import MAX_EVENTS, ChannelUse, Hour, Survey
+from bandwatch.answers.usage import Usage
+from bandwatch.bandplan import BandPlan
+from bandwatch.errors import BandwatchError
+from bandwatch.spectrum import Status
+from bandwatch.units import format_seconds
+from bandwatch_fusion.history.coverage import find_coverage, gaps_between
+from bandwatch_fusion.history.events import Window, strongest_signals
+from bandwatch_fusion.history.slices import (
+    DAY_S,
+    HOUR_S,
+    TEN_MINUTES_S,
+    Slice,
+    find_slices,
+    merged,
+    read_profile,
+    read_usages,
+)
+
+# Each of these is judged by itself: a channel that is busy today is not made free by a quiet week.
+PAST_USE_S = ((HOUR_S, TEN_MINUTES_S), (7 * DAY_S, DAY_S))  # how far back, and rounded down to what
+
+
+class Steps(NamedTuple):
+    """Equal steps of time."""
+
+    start_s: float
+    step_s: float
+    size: int
+
+    @classmethod
+    def over(cls, window: Window, step_s: float) -> "Steps":
+        start_s = window.from_s // step_s * step_s
+        return cls(start_s, step_s, math.ceil((window.to_s - start_s) / step_s))
+
+    @property
+    def starts_s(self) -> list[float]:
+        return (self.start_s + self.step_s * np.arange(self.size)).tolist()
+
+    @property
+    def stop_s(self) -> float:
+        return self.start_s + self.size * self.step_s
+
+    def of(self, one: Slice) -> slice:
+        """The steps that a slice lies in. An old slice may be longer than a step."""
+        first, stop = ((time_s - self.start_s) / self.step_s for time_s in (one.start_s, one.start_s + one.step_s))
+        return slice(max(0, math.floor(first)), math.ceil(stop))
+
+    def observed_ratios(self, db: sqlite3.Connection, zone: str) -> np.ndarray:
+        """For what share of each step anybody was listening."""
+        intervals = np.reshape(find_coverage(db, zone, self.start_s, self.stop_s), (-1, 2))
+        if not len(intervals):
+            return np.zeros(self.size)
+        lengths_s = np.maximum(intervals[:, 1] - intervals[:, 0], 1e-3)  # a lone sweep may not say how long it took
+        totals_s = np.column_stack([lengths_s.cumsum() - lengths_s, lengths_s.cumsum()]).ravel()
+        edges_s = np.column_stack([intervals[:, 0], intervals[:, 0] + lengths_s]).ravel()
+        return np.diff(np.interp([*self.starts_s, self.stop_s], edges_s, totals_s)) / self.step_s
+
+
+class BandUse(NamedTuple):
+    """One band in one slice, as sums over its sweeps and known bins."""
+
+    of: Slice
+    looks: float
+    occupied: float
+    floor_sum_db: float
+
+
+def band_uses(db: sqlite3.Connection, window: Window, longest_s: float) -> Iterator[BandUse]:
+    for one in find_slices(db, window.zone, window.from_s, window.to_s, longest_s):
+        profile = read_profile(db, one)
+        bins = profile.grid.touching(window.start_hz, window.stop_hz)
+        occupancy, floor_db = profile.occupancy[bins], profile.floor_db[bins]
+        known = ~np.isnan(occupancy)
+        sums = (np.count_nonzero(known), occupancy.sum(where=known), floor_db.sum(where=known))
+        yield BandUse(one, *(one.sweeps * float(total) for total in sums))
+
+
+def past_use(db: sqlite3.Connection, zone: str, now_s: float, before_s: float) -> list[Usage]:
+    """Summaries of what began before a moment. They can speak against a channel, and never for one."""
+    usages, to_s = [], before_s
+    for age_s, rounding_s in PAST_USE_S:
+        from_s = (now_s - age_s) // rounding_s * rounding_s
+        found = read_usages(db, find_slices(db, zone, from_s, to_s))
+        usages += merged(usage for usage in found if usage.first_s < before_s)
+        to_s = from_s
+    for usage in usages:
+        usage.is_current = False
+        usage.latest = np.full(usage.grid.bins, Status.FREE, np.uint8)  # the present has the last word on that
+    return usages
+
+
+def survey(db: sqlite3.Connection, window: Window, plan: BandPlan) -> Survey:
+    slices = find_slices(db, window.zone, window.from_s, window.to_s)
+    cropped = (usage.crop(window.start_hz, window.stop_hz) for usage in merged(read_usages(db, slices)))
+    usages = [usage for usage in cropped if usage and usage.known.any()]
+    observed = find_coverage(db, window.zone, window.from_s, window.to_s)
+    if not (usages and observed):
+        raise BandwatchError("history holds nothing of that time and band: `bandwatch status` shows how far it reaches")
+
+    hours: dict[int, np.ndarray] = {}
+    is_heard: dict[tuple[int, int], bool] = {}  # by start and stop; the zone may have been heard, and not this band
+    for use in band_uses(db, window, HOUR_S):
+        start_s, stop_s = use.of.start_s, use.of.start_s + use.of.step_s
+        is_heard[start_s, stop_s] = is_heard.get((start_s, stop_s)) or use.looks > 0
+        hour_s = start_s // HOUR_S * HOUR_S
+        hours[hour_s] = hours.get(hour_s, 0) + np.array([use.of.sweeps, use.looks, use.occupied])
+    from_s = window.from_s or observed[0][0]
+    unheard = [interval for interval, was_heard in is_heard.items() if not was_heard]
+
+    notes = ["A channel's occupancy is that of its busiest bin."]
+    if (coarsest_s := max(use_s[1] - use_s[0] for use_s in is_heard)) > HOUR_S:
+        notes.append(f"Old history is kept in steps of {format_seconds(coarsest_s)}, each shown as its first hour.")
+    return Survey(
+        f"Zone {window.zone}",
+        usages,
+        [Hour(start_s, int(sweeps), occupied / looks) for start_s, (sweeps, looks, occupied) in hours.items() if looks],
+        list(_channel_uses(usages, plan)),
+        *strongest_signals(db, window, MAX_EVENTS),
+        [Gap(*gap) for gap in union([*gaps_between(observed, from_s, window.to_s), *unheard])],
+        plan,
+        notes,
+    )
+
+
+def _channel_uses(usages: list[Usage], plan: BandPlan) -> Iterator[ChannelUse]:
+    for channel in plan.channels:
+        observed = occupied = 0
+        for usage in usages:
+            bins = slice(*usage.grid.centre_hz.searchsorted([channel.start_hz, channel.stop_hz]))
+            bins = bins if bins.start < bins.stop else usage.grid.touching(channel.start_hz, channel.stop_hz)
+            observed += usage.sweeps - int(usage.unknown[bins].min(initial=usage.sweeps))
+            occupied += int(usage.occupied[bins].max(initial=0))
+        if observed:
+            yield ChannelUse(channel, observed, occupied)

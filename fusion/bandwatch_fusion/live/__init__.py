@@ -1,0 +1,1 @@
+"""The present: each zone's verdict and its last minutes, in memory."""

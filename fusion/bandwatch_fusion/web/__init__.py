@@ -1,0 +1,1 @@
+"""The one HTTP port: the API, the metrics and the page, behind a guard."""
