@@ -4,6 +4,7 @@ import re
 import shlex
 import socket
 import sys
+import tempfile
 from pathlib import Path
 from typing import Annotated
 
@@ -27,14 +28,17 @@ def enroll(
     ] = None,
     zone: Annotated[str | None, typer.Option(help="The node's zone, if there are several.")] = None,
     listener: Annotated[bool, typer.Option("--listener", help="It may read the feed, and not report.")] = False,
-    output: Annotated[Path | None, typer.Option("--output", "-o", help="The file. By default NAME.toml.")] = None,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="The file, or - to print it. By default NAME.toml.")
+    ] = None,
     data: DataOption = None,
     config: ConfigOption = None,
 ) -> None:
     """Write the one file that a new node needs. Copy it to the node, and keep it secret."""
     roster.check_name(name, "node")
-    file = output or Path(re.sub(r"^[.-]|[^\w.-]", "_", name) + ".toml")
-    if file.exists():
+    is_printed = output == Path("-")
+    file = output if output and not is_printed else Path(re.sub(r"^[.-]|[^\w.-]", "_", name) + ".toml")
+    if file.exists() and not is_printed:
         raise BandwatchError(f"{file} exists already: remove it, or name another file with --output")
     folder = DataFolder(data)
     folder.create(TEMPLATE)
@@ -43,9 +47,14 @@ def enroll(
     settings = ConfigFile(config_path).read()
     zone = zone or _only_zone(settings)
     uplink, feed = _addresses(settings, running, address)
-    roster.enroll(folder, name, zone, file, str(uplink), str(feed), listener)
+    if is_printed:
+        with tempfile.TemporaryDirectory() as scratch:
+            roster.enroll(folder, name, zone, Path(scratch, file), str(uplink), str(feed), listener)
+            print(Path(scratch, file).read_text("utf-8"), end="")
+    else:
+        roster.enroll(folder, name, zone, file, str(uplink), str(feed), listener)
+        print(file)
 
-    print(file)
     command = f"bandwatch {'watch' if listener else 'node'} {shlex.quote(file.name)}"
     print(f"Enrolled {name} in zone {zone}, to reach the center at {uplink}.", file=sys.stderr)
     if zone not in (*settings.zones, DEFAULT_ZONE):

@@ -11,6 +11,7 @@ from rich.console import Console, Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
+from bandwatch.answers.wording import printable
 from bandwatch.units import format_hz, format_seconds
 from bandwatch_fusion.cli.options import CenterOption, DataOption, TokenOption
 from bandwatch_fusion.client import CenterClient
@@ -44,7 +45,7 @@ def status(
 
 def plain(text: object, style: str = "") -> Text:
     """Text from a node or a user, with no markup or control character left active."""
-    return Text("".join(letter if letter.isprintable() else "?" for letter in str(text)), style)
+    return Text(printable(str(text)), style)
 
 
 def table(*columns: str) -> Table:

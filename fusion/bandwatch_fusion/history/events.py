@@ -99,13 +99,16 @@ def find_events(
     node: str | None = None,
     before: tuple[float, int] = (math.inf, 0),
     limit: int = 100,
+    min_duration_s: float = 0.0,
 ) -> list[LoggedEvent]:
     """Newest first, from just before a (start_s, id). A band selects signals alone. A node selects its own events."""
     values: dict[str, Any] = window._asdict() | {"to_s": min(window.to_s, before[0]), "limit": limit}
     values |= {"before_s": before[0], "before_id": before[1], "node": node, "kinds": json.dumps(list(kinds))}
+    values["min_duration_s"] = min_duration_s
     parts = []
     if node is None and (not kinds or SIGNAL in kinds):
-        parts += [f"{_BEGUN_NEAR} AND {_IN_BAND}", f"{_BEGUN_EARLIER} AND {_IN_BAND}"]
+        wanted = f"{_IN_BAND} AND stop_s - start_s >= :min_duration_s"
+        parts += [f"{_BEGUN_NEAR} AND {wanted}", f"{_BEGUN_EARLIER} AND {wanted}"]
     if window.stop_hz == math.inf:
         of_kinds = "AND kind IN (SELECT value FROM json_each(:kinds))" if kinds else ""
         parts += [f"{_HAPPENINGS} AND start_s BETWEEN :from_s AND :to_s AND (:node IS NULL OR node = :node) {of_kinds}"]

@@ -105,6 +105,8 @@ class Intake:
                 is_fused = self._fuse(node, report, now_s)
                 if is_fused is None:  # it is acknowledged all the same, or it would come again for ever
                     report, counts = structs.replace(report, packed=b""), False
+        if counts and not is_fused:
+            zone.late_s = time.monotonic()
         weight = trust.weight if trust else None
         self._center.recorder.add_report(
             Arrival(report, node.key, node.name, node.zone, route, now_s, weight, bool(is_fused), is_dated, counts)

@@ -43,6 +43,7 @@ class LiveZone:
         self.rounds = 0
         self.failure = ""  # of the rule, if it has raised since its last verdict
         self.observed: Decision | None = None  # the last verdict on new sweeps, however old
+        self.late_s = -math.inf  # when a late report last came, on the monotonic clock
         self._on_verdict = on_verdict
         self._fresh_until_s = self._lately_from_s = -math.inf  # on the monotonic clock
         self._lock = threading.Lock()
@@ -129,6 +130,14 @@ class LiveZone:
         """The verdict, unless it is stale."""
         latest = self.latest
         return latest.decision if latest and latest.round.nodes and time.monotonic() < self._fresh_until_s else None
+
+    def complete_since_s(self, now_s: float) -> float:
+        """From when on `usages` holds all that history does. Late reports go to history alone."""
+        if time.monotonic() - self.late_s < 2 * LATELY_S:
+            return now_s
+        with self._lock:
+            self._age()
+            return min([now_s, *(usage.first_s for usage in [*self._earlier.values(), *self._lately.values()])])
 
     def hearers(self, start_hz: float, stop_hz: float) -> Mapping[str, float]:
         """Who last heard the signal in a range, and how strongly."""

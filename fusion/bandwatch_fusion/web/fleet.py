@@ -72,7 +72,10 @@ def _zone_status(zone: LiveZone, enrolled: int, up: int) -> shapes.ZoneStatus:
         rule=verdict.method if verdict else zone.plan.settings.rule,
         ranges=[shapes.Range(start_hz=start_hz, stop_hz=stop_hz) for start_hz, stop_hz in zone.plan.ranges],
         bin_hz=zone.plan.settings.bin_width,
-        bands=[band.name for band in zone.plan.bandplan.bands],
+        bands=[
+            shapes.NamedRange(name=band.name, start_hz=band.start_hz, stop_hz=band.stop_hz)
+            for band in zone.plan.bandplan.bands
+        ],
         nodes_enrolled=enrolled,
         nodes_up=up,
         last_verdict=format_time(zone.observed.time_s) if zone.observed else None,

@@ -117,13 +117,16 @@ def events(
     band: Text = None,
     kind: Annotated[list[str] | None, Query(max_length=50)] = None,
     node: Text = None,
+    min_duration_s: Annotated[float, Query(ge=0, description="Leave out shorter signals.")] = 0,
     limit: Limit = 100,
     cursor: Annotated[str | None, Query(pattern=r"^[0-9]{1,12}(\.[0-9]{1,30})?(e-[0-9]{1,3})?_[0-9]{1,18}$")] = None,
 ) -> shapes.Events:
     """Signals, and what happened to nodes, newest first. `band` selects signals, and `node` that node's own events."""
     start, _, last_id = (cursor or "inf_0").partition("_")
     with reading(center.folder.history_path) as db:
-        found = find_events(db, period.window(zone, band), kind or (), node, (float(start), int(last_id)), limit + 1)
+        found = find_events(
+            db, period.window(zone, band), kind or (), node, (float(start), int(last_id)), limit + 1, min_duration_s
+        )
     last = found[limit - 1] if len(found) > limit else None
     return shapes.Events(
         events=[_event(event, zone) for event in found[:limit]], next=f"{last.start_s!r}_{last.id}" if last else None

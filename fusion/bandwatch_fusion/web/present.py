@@ -153,9 +153,8 @@ def _is_on(verdict: Decision | None, start_hz: float, stop_hz: float) -> bool:
 
 def _present_and_past(center: Center, zone: LiveZone) -> list[Usage]:
     now_s = time.time()
-    present_s = min([now_s, *(usage.first_s for usage in zone.usages())])
     with reading(center.folder.history_path) as db:
-        past = past_use(db, zone.name, now_s, present_s)
+        past = past_use(db, zone.name, now_s, zone.complete_since_s(now_s))
     return zone.usages() + past  # the present last, so that it is as fresh as can be
 
 

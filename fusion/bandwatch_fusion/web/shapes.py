@@ -27,12 +27,16 @@ class Range(Shape):
     stop_hz: float
 
 
+class NamedRange(Range):
+    name: str
+
+
 class ZoneStatus(Shape):
     name: str
     rule: str
     ranges: list[Range]
     bin_hz: float
-    bands: list[str]
+    bands: list[NamedRange]
     nodes_enrolled: int
     nodes_up: int
     last_verdict: str | None
