@@ -25,18 +25,22 @@ class Columns(NamedTuple):
 
     delimiter: str
     decimal_mark: str | None = None
-    skipped: int = 0  # columns before the frequency
+    frequency_cell: int = 0
+    level_cell: int = 1
+
+    def filled_cells(self, line: str) -> list[str]:
+        cells = split_cells(line[:MAX_LINE_CHARACTERS], self.delimiter)
+        return [*filter(None, (_UNIT.sub("", cell).strip() if cell[-1:].isalpha() else cell for cell in cells))]
 
     def cells(self, line: str) -> list[str]:
-        """The cells from the frequency on, without units."""
-        cells = split_cells(line[:MAX_LINE_CHARACTERS], self.delimiter)
-        cells = [_UNIT.sub("", cell).strip() if cell[-1:].isalpha() else cell for cell in cells]
-        return [cell for cell in cells if cell][self.skipped :]
+        """The cells of the frequency and the level without their units, or nothing."""
+        cells = self.filled_cells(line)
+        is_whole = len(cells) > max(self.frequency_cell, self.level_cell)
+        return [cells[self.frequency_cell], cells[self.level_cell]] if is_whole else []
 
     def point(self, line: str) -> tuple[float, float] | None:
         """The frequency and the level, which may be NaN. It is None if the line holds no point."""
-        cells = self.cells(line)[:2]
-        if len(cells) < 2:
+        if not (cells := self.cells(line)):
             return None
         frequency, level = (parse_number(plain_number(cell, self.decimal_mark).encode()) for cell in cells)
         return (frequency, level) if math.isfinite(frequency) and level != GARBLED else None
@@ -47,13 +51,13 @@ def sniff_columns(lines: list[str]) -> Columns:
     sample = [line for line in lines[:SNIFFED_LINES] if re.match(r"[\W_]*\d", line)][-100:]
     candidates = (Columns(delimiter) for delimiter in (*DELIMITERS, " "))
     columns = max(candidates, key=lambda columns: sum(columns.point(line) is not None for line in sample))
-    rows = [columns.cells(line) for line in sample if columns.point(line)]
-    is_numbered = len(rows) > 2 and all(
-        len(row) > 2 and row[0].isdecimal() and parse_number(plain_number(row[1]).encode()) > 0 for row in rows
-    )
-    if is_numbered and int(rows[-1][0]) - int(rows[0][0]) == len(rows) - 1:
-        columns = columns._replace(skipped=1)
-    return columns._replace(decimal_mark=decimal_mark([row[columns.skipped + 1] for row in rows]))
+    rows = [columns.filled_cells(line) for line in sample if columns.point(line)]
+    if rows and not any(row[1].startswith("-") for row in rows):  # the second column may be the frequency
+        if all(row[0].startswith("-") for row in rows):
+            columns = columns._replace(frequency_cell=1, level_cell=0)
+        elif all(len(row) > 2 and row[0].isdecimal() and row[2].startswith("-") for row in rows):  # numbered rows
+            columns = columns._replace(frequency_cell=1, level_cell=2)
+    return columns._replace(decimal_mark=decimal_mark([row[columns.level_cell] for row in rows]))
 
 
 def numbered_lines(source: Source, columns: Columns) -> Iterator[tuple[int, str] | None]:
@@ -69,15 +73,15 @@ def numbered_lines(source: Source, columns: Columns) -> Iterator[tuple[int, str]
         number, recent = number + len(lines), [*recent, *lines[-20:]][-20:]
         if unfinished:
             levels = [columns.cells(line)[1].replace(",", ".").encode() for line in recent if columns.point(line)]
-            last = columns.cells(unfinished)[1:]
-            if len(last) == 1 and ends_mid_number(last[0].replace(",", ".").encode(), levels):
+            last = "".join(columns.cells(unfinished)[1:])
+            if last[-1:].isdigit() and ends_mid_number(last.replace(",", ".").encode(), levels):
                 source.damage.skip_line(number + 1, "cut off")
             else:
                 yield number + 1, unfinished
 
 
 class Stretch(NamedTuple):
-    """Points that lie on evenly spaced bins."""
+    """Points that lie on evenly spaced bins. A bin may have none, or several."""
 
     first: float  # the centre of the first bin
     step: float
@@ -110,18 +114,23 @@ def stretches(frequencies: Floats, most: int) -> list[Stretch]:
 
 def _fit(frequencies: Floats) -> Stretch | int:
     """The stretch of all these points, or else where to cut them."""
-    spacing = np.diff(frequencies)
-    strides = np.round(spacing / np.quantile(spacing, 0.5, method="lower"))
-    if strides.max() > MAX_LOST_POINTS + 1:
+    offsets, spacing = frequencies - frequencies[0], np.diff(frequencies)
+    strides = spacing / np.quantile(spacing, 0.5, method="lower")
+    if strides.max() > MAX_LOST_POINTS + 1.5:
         return int(strides.argmax()) + 1
-    candidates = [np.arange(len(frequencies))]
-    if strides.min() >= 1 and strides.sum() < 1.25 * len(strides) + MAX_LOST_POINTS:
-        candidates.append(np.concatenate([[0], strides.cumsum()]).astype(int))
-    errors = []
-    for bins in candidates:
-        step = (frequencies[-1] - frequencies[0]) / bins[-1]
-        errors.append(abs((frequencies - frequencies[0]) / step - bins))
-    best = min(range(len(candidates)), key=lambda index: errors[index].max())
-    if errors[best].max() > MAX_OFF_BINS:
-        return min(int(errors[0].argmax()) + 1, len(frequencies) - 1)
-    return Stretch(frequencies[0], (frequencies[-1] - frequencies[0]) / candidates[best][-1], candidates[best])
+
+    def errors(bins: Ints) -> Floats:
+        return abs(offsets / offsets[-1] * bins[-1] - bins)
+
+    every_bin = np.arange(len(offsets))
+    counted_bins = np.concatenate([[0], strides.round().cumsum()]).astype(int)
+    has_few_lost = strides.min() > 0.5 and counted_bins[-1] < 1.25 * len(strides) + MAX_LOST_POINTS
+    bins = min([every_bin, counted_bins][: 1 + has_few_lost], key=lambda bins: errors(bins).max())
+    if errors(bins).max() <= MAX_OFF_BINS:
+        return Stretch(frequencies[0], offsets[-1] / bins[-1], bins)
+    is_usual = abs(strides - 1) < 0.05
+    if is_usual.mean() > 0.9 and (strides > 1.05).mean() < 0.02:
+        # Scans joined with an overlap or a shift. Each point goes to its nearest bin, and those halfway all go up.
+        step = spacing[is_usual].mean()
+        return Stretch(frequencies[0], step, np.floor(offsets / step + 0.52).astype(int))
+    return min(int(errors(every_bin).argmax()) + 1, len(offsets) - 1)

@@ -8,7 +8,7 @@ DELIMITERS = (";", "\t", "|", ",")  # a comma is last, as beside any of the othe
 _SPACES = "\u00a0\u202f '\u2019"  # between groups of digits
 _NUMBER = re.compile(rf"[-+]?[\d.,][\d.,{_SPACES}]*(?:e[-+]?\d+)?", re.IGNORECASE)
 _GROUPED = re.compile(rf"[-+]?\d{{1,3}}([.,{_SPACES}])\d{{3}}(?:\1\d{{3}})*(?:(?!\1)[.,]\d+)?")
-_REMARK = re.compile(rb"[\s,;]*(?:$|#|sep=|date|time|freq)", re.IGNORECASE)
+_REMARK = re.compile(rb"[\s,;]*(?:$|#|```|sep=|date|time|freq)", re.IGNORECASE)
 _DECIMALS = re.compile(rb"\.(\d+)")
 
 

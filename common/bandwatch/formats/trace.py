@@ -23,8 +23,10 @@ MAX_SPANS = 1000  # a logarithmic sweep needs about a hundred
 MAX_LEVEL_DB = 300.0
 # With no unit given, a trace that ends in one of these ranges has only one likely reading. Any other is asked about.
 LIKELY_ENDS = {"mhz": (20.0, 7250.0), "hz": (2e7, math.inf)}
-_UNIT = re.compile(r"(?<![a-z/])([kmg]?hz)(?![a-z])", re.IGNORECASE)
+_UNIT = re.compile(r"(?<![a-z/])((?:[kmg][ _]?)?hz)(?![a-z])", re.IGNORECASE)
 _QUANTITY = re.compile(r"(\d[\d.,]*(?:e[-+]?\d+)?)[\s,;]*([kmg]?hz)", re.IGNORECASE)
+_SETTING = re.compile(r"\W*[a-z]{2}", re.IGNORECASE)
+_DAMAGED_POINT = re.compile(rf"(?!{_SETTING.pattern})[^:/]*\d\W*", re.IGNORECASE)
 
 
 class Heading(NamedTuple):
@@ -38,12 +40,12 @@ def sniff(head: bytes) -> Heading | None:
     text = head.replace(b"\r\n", b"\n").replace(b"\r", b"\n").decode(errors="replace")
     lines = [line[:1000] for line in text.split("\n", SNIFFED_LINES)[:SNIFFED_LINES]]
     columns = sniff_columns(lines)
-    filled = [(index, columns.point(line)) for index, line in enumerate(lines) if columns.cells(line)]
+    filled = [(index, columns.point(line)) for index, line in enumerate(lines) if columns.filled_cells(line)]
     for at in range(len(filled)):
         frequencies = [point[0] for _, point in filled[at : at + MIN_POINTS] if point]
         if len(set(frequencies)) == MIN_POINTS:
-            while at and re.match(r'\s*"?\d[\d.,e+]*"?\s*([,;\t ]|$)', lines[filled[at - 1][0]]):
-                at -= 1  # a damaged point
+            while at and _DAMAGED_POINT.fullmatch(lines[filled[at - 1][0]]):
+                at -= 1
             first = filled[at][0]
             return Heading(columns, first, _stated_unit(lines[: first + 1], columns, frequencies[0]))
     return None
@@ -52,12 +54,12 @@ def sniff(head: bytes) -> Heading | None:
 def _stated_unit(lines: list[str], columns: Columns, first_frequency: float) -> str | None:
     """The unit beside the first point, or in a label above it, or of a setting that equals its frequency."""
     if unit := _UNIT.search(lines[-1]):
-        return unit[1]
+        return re.sub("[ _]", "", unit[1])
     for line in reversed(lines[:-1]):
         cells = split_cells(line, columns.delimiter)
         has_value = _QUANTITY.search(line) or any(re.fullmatch(r"[-+\d.,e]*\d", cell, re.I) for cell in cells)
         if not has_value and (unit := _UNIT.search(line)):
-            return unit[1]
+            return re.sub("[ _]", "", unit[1])
     for number, name in _QUANTITY.findall("\n".join(lines)):
         if first_frequency and parse_number(plain_number(number.strip(",")).encode()) == first_frequency:
             return name
@@ -80,7 +82,7 @@ def _traces(source: Source, heading: Heading) -> Iterator[Floats]:
             continue
         point = heading.columns.point(line)
         if point is None:
-            if not is_remark(line.encode()) and not re.match(r'\s*"?[A-Za-z]{3}', line):  # more settings may follow
+            if not is_remark(line.encode()) and not _SETTING.match(line):  # more settings may follow
                 source.damage.skip_line(number, "garbled")
             continue
         if has_moved and point[0] == numbers[0]:
@@ -114,13 +116,12 @@ def _sweep(time_s: float, frequencies_hz: Floats, levels: Floats) -> Sweep:
     distinct_hz, point = np.unique(frequencies_hz, return_inverse=True)
     if len(distinct_hz) < max(len(levels) / 2, 2):
         raise BandwatchError("most of its frequencies are repeats, as if they had been rounded")
-    peaks_db = np.full(len(distinct_hz), np.nan)
-    np.fmax.at(peaks_db, point, levels)
     parts = stretches(distinct_hz, MAX_SPANS)
     grid = shared_grid(_spans(parts))
     firsts = np.cumsum([0] + [part.bins for part in parts[:-1]])
     power_db = np.full(grid.bins, np.nan, np.float32)
-    power_db[np.concatenate([first + part.bin_of_point for first, part in zip(firsts, parts, strict=True)])] = peaks_db
+    bins = np.concatenate([first + part.bin_of_point for first, part in zip(firsts, parts, strict=True)])
+    np.fmax.at(power_db, bins[point], levels.astype(np.float32))
     return Sweep(time_s, grid, power_db)
 
 
