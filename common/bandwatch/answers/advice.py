@@ -24,6 +24,8 @@ def advise(
         yield f"No channel of {format_hz(wish.width_hz)} is free."
         if not any(usage.is_current for usage in usages):
             yield "Nothing has been heard lately."
+        if plan and plan.channels:
+            yield "Only the plan's bands were searched, and only its channels where they are of about that width."
         yield from (f"Unknown, {doubt.describe()}." for doubt in find_doubts(usages))
         return
     if wish.count and len(channels) < wish.count:

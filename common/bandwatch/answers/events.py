@@ -1,11 +1,18 @@
 """Following bands from sweep to sweep, to give each transmission its start and end."""
 
+import math
 from bisect import bisect_left, bisect_right
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from bandwatch.answers.cadence import Cadence
+from bandwatch.answers.ranges import Range
+from bandwatch.answers.segments import occupied_bandwidth
 from bandwatch.answers.times import exact_time
+from bandwatch.detect.bands import LOWEST_SNR
+from bandwatch.detect.noise import over_noise
 from bandwatch.spectrum import Band, Decision
 
 ESTABLISHED_SWEEPS = 3  # a younger track that runs into another was only a piece of it
@@ -20,7 +27,7 @@ class Event(NamedTuple):
 
     start_s: float
     stop_s: float
-    start_hz: float  # of the band in which it was strongest
+    start_hz: float  # its occupied bandwidth in the sweep that had its peak
     stop_hz: float
     peak_db: float
     snr_db: float  # the best of any sweep
@@ -46,21 +53,23 @@ class _Track:
     stop_s: float
     start_hz: float  # where it was last seen
     stop_hz: float
-    strongest: Band
-    snr_db: float
+    core: Range  # its occupied bandwidth at its peak
+    peak_db: float = -math.inf
+    snr_db: float = -math.inf
     seen: int = 0  # in how many sweeps
     absent: int = 0  # in how many sweeps since
     is_fading: bool = False
 
-    def extend(self, bands: list[Band], stop_s: float, spread_db: float) -> None:
-        """Add the pieces in which it came in one sweep."""
+    def extend(self, bands: list[Band], stop_s: float, decision: Decision, is_alone: bool) -> None:
+        """Add the pieces in which it came in one sweep. Levels that it shares with another track do not count."""
         self.start_hz, self.stop_hz, self.stop_s = bands[0].start_hz, bands[-1].stop_hz, stop_s
         self.seen, self.absent, self.is_fading = self.seen + 1, 0, True
         for band in bands:
-            self.snr_db = max(self.snr_db, band.snr_db)
-            self.is_fading &= _is_weak(band, spread_db)
-            if band.peak_db > self.strongest.peak_db:
-                self.strongest = band._replace(start_hz=self.start_hz, stop_hz=self.stop_hz)
+            self.is_fading &= _is_weak(band, decision.spread_db)
+            if is_alone or self.seen <= ESTABLISHED_SWEEPS:
+                self.snr_db = max(self.snr_db, band.snr_db)
+                if band.peak_db > self.peak_db:
+                    self.peak_db, self.core = band.peak_db, _core(decision, self.start_hz, self.stop_hz)
 
     def overlap_hz(self, band: Band) -> float:
         return min(self.stop_hz, band.stop_hz) - max(self.start_hz, band.start_hz)
@@ -74,6 +83,12 @@ class _Track:
         if 2 * known.sum() <= len(known):
             return self.absent <= MAX_UNKNOWN_SWEEPS
         return self.is_fading and self.absent <= FADING_SWEEPS
+
+
+def _core(decision: Decision, start_hz: float, stop_hz: float) -> Range:
+    bins = decision.grid.touching(start_hz, stop_hz)
+    power = over_noise(decision.sweep.power_db[bins] - decision.floor_db[bins], decision.spread_db)
+    return occupied_bandwidth(decision.grid, bins, np.fmax(power - 1, LOWEST_SNR))
 
 
 def _is_weak(band: Band, spread_db: float) -> bool:
@@ -102,12 +117,15 @@ class EventTracker:
         ended = self.close() if self._cadence.add(decision.sweep) else []
         pieces: dict[_Track, list[Band]] = {}
         covered: set[_Track] = set()
+        sharing: set[_Track] = set()
         for band, tracks in zip(decision.bands, self._tracks_under(decision.bands), strict=True):
             owner = _owner(band, tracks, decision)
             pieces.setdefault(owner, []).append(band)
             for track in tracks:
                 if track is not owner and 2 * track.overlap_hz(band) >= track.stop_hz - track.start_hz:
                     covered.add(track)
+                    if track.seen >= ESTABLISHED_SWEEPS:
+                        sharing.add(owner)
 
         waiting = []
         for track in self._tracks:
@@ -119,7 +137,7 @@ class EventTracker:
             else:
                 ended.append(self._event(track))
         for track, bands in pieces.items():
-            track.extend(bands, decision.time_s + self._cadence.sweep_s, decision.spread_db)
+            track.extend(bands, decision.time_s + self._cadence.sweep_s, decision, track not in sharing)
         self._tracks = [*pieces, *waiting]
         return ended
 
@@ -134,8 +152,7 @@ class EventTracker:
     def _event(self, track: _Track) -> Event:
         # How long a sweep takes may not have been known yet at the first one.
         stop_s = track.stop_s if track.stop_s > track.start_s else track.start_s + self._cadence.sweep_s
-        band = track.strongest
-        return Event(track.start_s, stop_s, band.start_hz, band.stop_hz, band.peak_db, track.snr_db)
+        return Event(track.start_s, stop_s, *track.core, track.peak_db, track.snr_db)
 
 
 def _owner(band: Band, tracks: list[_Track], decision: Decision) -> _Track:
@@ -145,4 +162,4 @@ def _owner(band: Band, tracks: list[_Track], decision: Decision) -> _Track:
         is_sudden = band.width_hz > SUDDEN_WIDENING * (best.stop_hz - best.start_hz)
         if not is_sudden or best.seen < ESTABLISHED_SWEEPS or _is_weak(band, decision.spread_db):
             return best
-    return _Track(decision.time_s, decision.time_s, band.start_hz, band.stop_hz, band, band.snr_db)
+    return _Track(decision.time_s, decision.time_s, band.start_hz, band.stop_hz, band[:2])

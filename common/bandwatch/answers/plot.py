@@ -36,11 +36,15 @@ STYLE = {
     "axes.formatter.useoffset": False,
     "xtick.color": MUTED,
     "ytick.color": MUTED,
+    "legend.frameon": False,
+    "legend.fontsize": 9,
+    "legend.handlelength": 1.4,
+    "legend.columnspacing": 1.1,
     "grid.color": RULE,
     "grid.linewidth": 0.6,
 }
 DPI = 130  # gives every column and row of a waterfall at least one pixel
-LABELS_ACROSS = 16
+LETTERS_ACROSS = 140  # of a label's size
 LEAST_RANGE_DB = 10.0  # so that noise alone looks flat, and not like signals
 
 
@@ -49,15 +53,15 @@ def save_plot(
     usages: Sequence[Usage],
     signals: Sequence[Signal],
     waterfall: Waterfall | None = None,
-    title: str = "",
+    title: str | None = "",
 ) -> None:
-    """Write the picture in the format of the file's name, or as PNG to a stream."""
+    """Write in the format of the file's name, or as PNG to a stream. A title of None leaves the head out."""
     with matplotlib.rc_context(STYLE), warnings.catch_warnings():  # type: ignore[arg-type]
         warnings.filterwarnings("ignore", "Glyph .* missing")
         draw(usages, signals, waterfall, title).savefig(out, dpi=DPI)
 
 
-def draw(usages: Sequence[Usage], signals: Sequence[Signal], waterfall: Waterfall | None, title: str) -> Figure:
+def draw(usages: Sequence[Usage], signals: Sequence[Signal], waterfall: Waterfall | None, title: str | None) -> Figure:
     heights = [3.2, 0.7, *([4.4] if waterfall and len(waterfall.times_s) > 1 else [])]
     figure = Figure(figsize=(13.5, sum(heights) + 1.2), layout="constrained")
     axes = figure.subplots(len(heights), sharex=True, height_ratios=heights)
@@ -66,16 +70,17 @@ def draw(usages: Sequence[Usage], signals: Sequence[Signal], waterfall: Waterfal
     edges_hz = np.linspace(start_hz, stop_hz, min(usages[0].grid.bins if is_plain else MAX_COLUMNS, MAX_COLUMNS) + 1)
 
     _draw_spectrum(axes[0], usages, edges_hz)
-    _label_signals(axes[0], [signal for signal in signals if not signal.is_faint], stop_hz - start_hz)
     _draw_use(axes[1], usages, edges_hz)
     if waterfall and len(axes) > 2:
         first_s, last_s = time_span(usages)
         _draw_waterfall(axes[2], waterfall, last_s - first_s)
     axes[-1].set(xlim=(start_hz / 1e6, stop_hz / 1e6), xlabel="Frequency (MHz)")
     axes[-1].locator_params(axis="x", nbins=12, steps=[1, 2, 5, 10])
-    axes[0].set_title(f"{describe_frequencies(usages)}, {describe_time(usages)}", loc="left", color=MUTED, size=10)
-    if title:
-        figure.suptitle(printable(title)[-100:], x=0.006, ha="left", size=14, weight="bold")
+    _label_signals(axes[0], [signal for signal in signals if not signal.is_faint])
+    if title is not None:
+        axes[0].set_title(printable(title)[-80:] or "Spectrum", loc="left", size=14, weight="bold", pad=24)
+        subtitle = f"{describe_frequencies(usages)}, {describe_time(usages)}"
+        axes[0].annotate(subtitle, (0, 1), (0, 7), "axes fraction", "offset points", color=MUTED)
     figure.align_ylabels()
     return figure
 
@@ -110,39 +115,29 @@ def _draw_spectrum(axes: Axes, usages: Sequence[Usage], edges_hz: Floats) -> Non
     edges_mhz = edges_hz / 1e6
     axes.stairs(peak_db, edges_mhz, baseline=bottom_db, fill=True, color=PEAK, label="Peak")
     on_db = np.where(is_occupied, peak_db, np.nan)
-    axes.stairs(on_db, edges_mhz, baseline=bottom_db, fill=True, color="#f9c58d", label="Peak, occupied")
+    axes.stairs(on_db, edges_mhz, baseline=bottom_db, fill=True, color="#f7b66f", label="Occupied")
     axes.stairs(mean_db, edges_mhz, baseline=None, color=MEAN, linewidth=0.9, label="Mean")
     points_mhz = np.repeat(edges_mhz, 2)[1:-1]
     axes.plot(points_mhz, np.repeat(floor_db, 2), color=INK, linewidth=0.9, dashes=(4, 2), label="Floor")
     axes.set(ylim=(bottom_db, low_db + 1.22 * range_db), ylabel="Level (dB)", axisbelow=True)
     axes.grid()
-    handles = [
-        *axes.get_legend_handles_labels()[0],
-        Patch(color=OCCUPIED, label="Occupied"),
-        Patch(color=UNKNOWN, label="Unknown"),
-    ]
-    axes.legend(
-        handles=handles,
-        loc="lower right",
-        bbox_to_anchor=(1, 1),
-        ncols=6,
-        frameon=False,
-        borderaxespad=0,
-        fontsize=9,
-        handlelength=1.4,
-        columnspacing=1.2,
-    )
+    handles = [*axes.get_legend_handles_labels()[0], Patch(color=UNKNOWN, label="Unknown")]
+    axes.legend(handles=handles, loc="lower right", bbox_to_anchor=(1, 1), ncols=5, borderaxespad=0)
 
 
-def _label_signals(axes: Axes, signals: Sequence[Signal], span_hz: float) -> None:
+def _label_signals(axes: Axes, signals: Sequence[Signal]) -> None:
     """Name the highest peaks, as many as there is room for."""
-    decimals = int(np.clip(3 - np.floor(np.log10(span_hz / 1e6 / 2)), 0, 4)) - (span_hz >= 2e6)
-    placed_hz: list[float] = []
+    left_mhz, right_mhz = axes.get_xlim()
+    span_mhz = right_mhz - left_mhz
+    decimals = int(np.clip(np.ceil(np.log10(1000 / span_mhz)), 1, 6))
+    taken: list[tuple[float, float]] = []
     for signal in sorted(signals, key=lambda signal: -signal.peak_db):
-        if all(abs(signal.centre_hz - other_hz) > span_hz / LABELS_ACROSS for other_hz in placed_hz):
-            placed_hz.append(signal.centre_hz)
-            label = "\n".join(filter(None, [signal.name[:16], f"{signal.centre_hz / 1e6:.{max(decimals, 1)}f}"]))
-            top = (signal.centre_hz / 1e6, signal.peak_db)
+        lines = [signal.name[:16], f"{signal.centre_hz / 1e6:.{decimals}f}"]
+        half_mhz = (max(map(len, lines)) + 1) / LETTERS_ACROSS * span_mhz / 2
+        at_mhz = min(max(signal.centre_hz / 1e6, left_mhz + half_mhz), right_mhz - half_mhz)
+        if all(abs(at_mhz - other_mhz) > half_mhz + other_half_mhz for other_mhz, other_half_mhz in taken):
+            taken.append((at_mhz, half_mhz))
+            label, top = "\n".join(lines).strip(), (at_mhz, signal.peak_db)
             axes.annotate(label, top, (0, 3), textcoords="offset points", ha="center", size=8, in_layout=False)
 
 

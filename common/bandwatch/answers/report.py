@@ -93,7 +93,7 @@ def render_report(survey: Survey) -> str:
     signals = find_signals(usages, survey.plan) if survey.signals is None else survey.signals
     signals = [signal for signal in signals if not signal.is_faint]
     picture = BytesIO()
-    save_plot(picture, usages, signals, survey.waterfall)
+    save_plot(picture, usages, signals, survey.waterfall, title=None)
     first_s, _ = wording.time_span(usages)
 
     environment = jinja2.Environment(
@@ -104,7 +104,11 @@ def render_report(survey: Survey) -> str:
         lstrip_blocks=True,
     )
     environment.filters.update(
-        percent=wording.format_percent, width=wording.format_width, seconds=format_seconds, time=times.full_time
+        percent=wording.format_percent,
+        width=wording.format_width,
+        seconds=format_seconds,
+        time=times.full_time,
+        duration=times.full_duration,
     )
     return environment.get_template("report.html").render(
         survey=survey,

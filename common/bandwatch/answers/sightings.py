@@ -1,22 +1,23 @@
 """A bounded, random sample of sweeps' bands. It tells what counts per bin cannot: what happened in the same sweep."""
 
 import random
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-import numpy as np
-
 from bandwatch.answers.ranges import Range, edges_of
+from bandwatch.answers.usage import FIRM_CONFIDENCE
 from bandwatch.spectrum import Band, Decision
 
-MAX_BANDS = 10_000  # some 3 MB; a share of time is then exact or within a few per cent of itself
+MAX_BANDS = 10_000  # some 3 MB
+SURE_SWEEPS = 100  # a count from a sample is then good to a tenth
 
 
 class Sighted(NamedTuple):
     """What the sample says of one range."""
 
-    sweeps: float  # an estimate of the sweeps in which a band had its centre there
-    is_sure: bool
+    sweeps: float  # in how many a band had its centre there; 0 if the sample is too small to tell
+    firm_sweeps: float  # the same, of the bands that were no false alarms
     heard_by: dict[str, float]
 
 
@@ -38,18 +39,19 @@ class Sightings:
             self._bands = sum(len(bands) for _, bands in self._kept)
 
     def of(self, ranges: Sequence[Range]) -> Iterator[Sighted]:
-        """The ranges ascend."""
-        starts_hz, stops_hz = edges_of(ranges)
-        sweeps = np.zeros(len(ranges), int)
-        heard_by: list[dict[str, float]] = [{} for _ in ranges]
-        for _, bands in self._kept:
-            lows_hz, highs_hz = edges_of(band[:2] for band in bands)
-            for band, first, stop in zip(
-                bands, stops_hz.searchsorted(lows_hz, "right"), starts_hz.searchsorted(highs_hz), strict=True
-            ):
-                for heard in heard_by[first:stop] if band.heard_by else ():
-                    heard |= {node: max(snr_db, heard.get(node, snr_db)) for node, snr_db in band.heard_by.items()}
-            centres_hz = (lows_hz + highs_hz) / 2
-            sweeps += centres_hz.searchsorted(starts_hz) < centres_hz.searchsorted(stops_hz)
-        for count, heard in zip(sweeps.tolist(), heard_by, strict=True):
-            yield Sighted(count / self._share, self._share == 1 or count >= 30, heard)
+        """What was seen in each range."""
+        seen = [(band, lot) for lot, bands in self._kept for band in bands]
+        seen.sort(key=lambda pair: pair[0].centre_hz)
+        centres_hz = [band.centre_hz for band, _ in seen]
+        fused = [band for band, _ in seen if band.heard_by]
+        lows_hz, highs_hz = edges_of(band[:2] for band in fused)
+        for start_hz, stop_hz in ranges:
+            inside = seen[bisect_left(centres_hz, start_hz) : bisect_left(centres_hz, stop_hz)]
+            firm = {lot for band, lot in inside if band.confidence >= FIRM_CONFIDENCE}
+            heard_by: dict[str, float] = {}
+            for index in ((lows_hz < stop_hz) & (start_hz < highs_hz)).nonzero()[0]:
+                heard_by |= {node: max(db, heard_by.get(node, db)) for node, db in fused[index].heard_by.items()}
+            yield Sighted(self._estimate(len({lot for _, lot in inside})), self._estimate(len(firm)), heard_by)
+
+    def _estimate(self, sampled: int) -> float:
+        return sampled / self._share if self._share == 1 or sampled >= SURE_SWEEPS else 0.0

@@ -6,14 +6,18 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from bandwatch.answers.segments import signal_ranges
+from bandwatch.answers.segments import Segment, Segmenter
 from bandwatch.answers.sightings import Sighted, Sightings
 from bandwatch.answers.times import exact_time
 from bandwatch.answers.usage import Usage
 from bandwatch.detect.bands import LOWEST_SNR
+from bandwatch.spectrum import Ints
 
 if TYPE_CHECKING:
     from bandwatch.bandplan import BandPlan
+
+RARE = 0.01  # of sweeps: false alarms would be a tenth of such a signal or more
+FEW_SWEEPS = 10  # what is weaker than the noise must be seen so often, or in half of all sweeps, to be believed
 
 
 class Signal(NamedTuple):
@@ -54,49 +58,65 @@ class Signal(NamedTuple):
 def find_signals(
     usages: Sequence[Usage], plan: "BandPlan | None" = None, sightings: Sightings | None = None
 ) -> list[Signal]:
-    """The signals in a summary, ascending."""
-    ranges = _join_same(hz for usage in usages for hz in signal_ranges(usage))
-    sighted = (sightings or Sightings()).of(ranges)
-    signals = [_measure(usages, *hz, seen) for hz, seen in zip(ranges, sighted, strict=True)]
+    """The signals in some summaries, ascending. With sightings, a signal that wanders gets its true share of time."""
+    usages = [usage for usage in usages if usage.sweeps]
+    segments = _join_same(segment for usage in usages for segment in Segmenter(usage).segments())
+    sighted = (sightings or Sightings()).of([segment[:2] for segment in segments])
+    signals = [_measure(usages, segment, seen) for segment, seen in zip(segments, sighted, strict=True)]
+    signals.sort(key=lambda signal: signal.centre_hz)
     return [signal._replace(name=plan.name_at(*signal[:2])) for signal in signals] if plan else signals
 
 
-def _join_same(ranges: Iterable[tuple[float, float]]) -> list[tuple[float, float]]:
-    """Make one of the ranges that different grids give for one signal."""
-    joined: list[tuple[float, float]] = []
-    for start_hz, stop_hz in sorted(ranges):
-        if (
-            joined
-            and min(joined[-1][1], stop_hz) - start_hz > min(stop_hz - start_hz, joined[-1][1] - joined[-1][0]) / 2
-        ):
-            joined[-1] = (joined[-1][0], max(joined[-1][1], stop_hz))
-        else:
-            joined.append((start_hz, stop_hz))
+def strongest(signals: Iterable[Signal], count: int) -> list[Signal]:
+    """Those with the best SNR, ascending by frequency."""
+    return sorted(heapq.nlargest(count, signals, key=lambda signal: signal.snr_db), key=lambda signal: signal.centre_hz)
+
+
+def _join_same(segments: Iterable[Segment]) -> list[Segment]:
+    """Make one of the segments that different grids give for one signal: those of a kind that mostly overlap."""
+    joined: list[Segment] = []
+    for new in sorted(segments, key=lambda segment: (segment[2:], segment)):
+        if joined and (last := joined[-1])[2:] == new[2:]:
+            overlap_hz = min(last.stop_hz, new.stop_hz) - new.start_hz
+            if 2 * overlap_hz > min(last.stop_hz - last.start_hz, new.stop_hz - new.start_hz):
+                joined[-1] = last._replace(stop_hz=max(last.stop_hz, new.stop_hz))
+                continue
+        joined.append(new)
     return joined
 
 
-def _measure(usages: Sequence[Usage], start_hz: float, stop_hz: float, sighted: Sighted) -> Signal:
-    parts = [(usage, bins) for usage in usages if (bins := usage.grid.touching(start_hz, stop_hz)).start < bins.stop]
+def _own_bins(usage: Usage, segment: Segment) -> Ints:
+    touching = usage.grid.touching(segment.start_hz, segment.stop_hz)
+    bins = np.arange(touching.start, touching.stop)
+    return bins[usage.occupied[bins] <= np.median(usage.occupied[bins])] if segment.is_passing and len(bins) else bins
+
+
+def _measure(usages: Sequence[Usage], segment: Segment, sighted: Sighted) -> Signal:
+    parts = [(usage, bins) for usage in usages if len(bins := _own_bins(usage, segment))]
 
     def gather(name: str) -> np.ndarray:
         return np.concatenate([getattr(usage, name)[bins] for usage, bins in parts])
 
-    on_sweeps = sum(usage.occupied[bins].max() for usage, bins in parts)
-    known_sweeps = sum(usage.sweeps - usage.unknown[bins].min() for usage, bins in parts)
-    is_firm = not np.isnan(gather("first_firm_s")).all()
+    def most(name: str) -> int:
+        return sum(int(getattr(usage, name)[bins].max()) for usage, bins in parts)
+
+    known = sum(usage.sweeps - int(usage.unknown[bins].min()) for usage, bins in parts)
+    # In a long recording, the false alarms on a rare signal's frequencies outnumber the signal.
+    is_rare = most("firm") > 0 and most("occupied") < RARE * known
+    count, total = ("firm", "firm_sum") if is_rare else ("occupied", "signal_sum")
+    is_firm = is_rare or 2 * most("firm") > most("occupied")
+    sweeps: float = most(count)
+    if not segment.is_passing:
+        sweeps = max(sweeps, sighted.firm_sweeps if is_rare else sighted.sweeps)
+    snr_db = float(10 * np.log10(max(gather(total).sum() / gather(count).sum() - 1, LOWEST_SNR)))
     return Signal(
-        start_hz,
-        stop_hz,
-        snr_db=float(10 * np.log10(max(gather("signal_sum").sum() / gather("occupied").sum() - 1, LOWEST_SNR))),
+        segment.start_hz,
+        segment.stop_hz,
+        snr_db,
         peak_db=float(np.fmax.reduce(gather("peak_db"))),
-        on_ratio=float(min(max(on_sweeps, sighted.sweeps * sighted.is_sure) / known_sweeps, 1)),
+        on_ratio=min(sweeps / known, 1.0),
         first_s=float(np.fmin.reduce(gather("first_firm_s" if is_firm else "first_on_s"))),
         last_s=float(np.fmax.reduce(gather("last_firm_s" if is_firm else "last_on_s"))),
-        is_faint=not is_firm,
+        is_faint=segment.is_faint or (snr_db < 0 and sweeps < min(FEW_SWEEPS, known / 2)),
         heard_by=sighted.heard_by,
     )
-
-
-def strongest(signals: Iterable[Signal], count: int) -> list[Signal]:
-    """Those that stand out most, ascending by frequency."""
-    return sorted(heapq.nlargest(count, signals, key=lambda signal: signal.snr_db), key=lambda signal: signal.start_hz)

@@ -42,7 +42,7 @@ class Doubt(NamedTuple):
         more = f" and {len(self.ranges) - most_ranges:,} more" if len(self.ranges) > most_ranges else ""
         when = "" if self.ratio == 1 else f", in up to {format_percent(self.ratio)} of sweeps"
         where = ", ".join(format_range(*hz) for hz in widest)
-        return f"{self.reason.name.lower()} ({REASONS[self.reason]}): {where}{more}{when}"
+        return f"{self.reason.name.lower().replace('_', ' ')} ({REASONS[self.reason]}): {where}{more}{when}"
 
 
 def find_doubts(usages: Sequence[Usage]) -> list[Doubt]:
@@ -71,7 +71,7 @@ class Summary:
         self._tally, self._sightings = UsageTally(), Sightings()
         self._cadences: dict[Grid, Cadence] = defaultdict(Cadence)
         self._methods: set[tuple[str, str]] = set()
-        self._blind_s = self._period_s = self._longest_gap_s = 0.0
+        self._blind_s = self._dwell_s = self._period_s = self._longest_gap_s = 0.0
         for decision in decisions:
             self.add(decision)
 
@@ -83,7 +83,8 @@ class Summary:
         if gap := cadence.add(decision.sweep):
             self._longest_gap_s = max(self._longest_gap_s, gap.stop_s - gap.start_s)
         self._period_s = max(self._period_s, cadence.period_s)
-        self._blind_s = max(self._blind_s, cadence.period_s - (decision.sweep.dwell_s or 0))
+        self._blind_s = max(self._blind_s, cadence.period_s - self._dwell_s)
+        self._dwell_s = decision.sweep.dwell_s or 0.0  # what was skipped after this sweep shows at the next
         if decision.floor_jump_db:
             self.floor_jumps += 1
             if abs(decision.floor_jump_db) > abs(self.largest_jump[1]):

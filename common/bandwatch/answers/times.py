@@ -1,8 +1,8 @@
 """Writing times. A recording without stamps counts from 0, and its times are written as offsets."""
 
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
-from bandwatch.units import format_time
+from bandwatch.units import format_seconds, format_time
 
 DAY_S = 86400.0
 FIRST_STAMP_S = 365 * DAY_S  # nobody recorded spectra in 1970, and no recording without stamps lasts a year
@@ -26,6 +26,11 @@ def full_time(time_s: float, fraction: bool = False) -> str:
         return f"+{time_s:.3f} s"
     minutes, seconds = divmod(round(time_s, 3) if fraction else int(time_s), 60)
     return f"+{minutes // 60:.0f}:{minutes % 60:02.0f}:{seconds:{'06.3f' if fraction else '02'}}"
+
+
+def full_duration(seconds: float) -> str:
+    """`20 ms`, `12.5 s` or `1:02:03`."""
+    return format_seconds(seconds) if seconds < 60 else str(timedelta(seconds=round(seconds)))
 
 
 def day_name(time_s: float) -> str:

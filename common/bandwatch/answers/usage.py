@@ -32,8 +32,8 @@ class Column(NamedTuple):
 _COUNT, _SUM = Column("<i4", 0, np.add), Column("<f4", 0, np.add)
 _EARLIEST, _LATEST = Column("<f8", np.nan, np.fmin), Column("<f8", np.nan, np.fmax)
 COLUMNS = {
-    **dict.fromkeys(["occupied", "unknown", "overloaded", "unobserved", "run_starts", "run_ends"], _COUNT),
-    **dict.fromkeys(["level_sum_db", "floor_sum_db", "signal_sum"], _SUM),
+    **dict.fromkeys(["occupied", "firm", "unknown", "overloaded", "unobserved", "run_starts", "run_ends"], _COUNT),
+    **dict.fromkeys(["level_sum_db", "floor_sum_db", "signal_sum", "firm_sum"], _SUM),
     **dict.fromkeys(["first_on_s", "first_firm_s"], _EARLIEST),
     **dict.fromkeys(["last_on_s", "last_firm_s"], _LATEST),
     "peak_db": Column("<f4", np.nan, np.fmax),
@@ -49,6 +49,7 @@ class Usage:
     """
 
     occupied: Ints  # in how many sweeps
+    firm: Ints  # the same, without what may have been false alarms
     unknown: Ints
     overloaded: Ints  # the part of `unknown` that clipping caused
     unobserved: Ints  # and the part in which nobody listened
@@ -57,9 +58,10 @@ class Usage:
     level_sum_db: Floats  # over the sweeps in which the bin was known
     floor_sum_db: Floats
     signal_sum: Floats  # of power over noise, not in dB, over the sweeps in which the bin was occupied
+    firm_sum: Floats
     first_on_s: Floats  # NaN if never
     last_on_s: Floats
-    first_firm_s: Floats  # the same, without what may have been false alarms
+    first_firm_s: Floats
     last_firm_s: Floats
     peak_db: Floats
     reason: NDArray[np.uint8]  # a Status that the bin had while unknown, other than overload; else 0
@@ -132,20 +134,24 @@ class Usage:
         on = decision.occupied.nonzero()[0]
         if not len(on):
             return
-        excess_db = decision.sweep.power_db[on] - decision.floor_db[on]
-        self.signal_sum[on] += over_noise(np.fmin(np.fmax(excess_db, -MAX_SNR_DB), MAX_SNR_DB), decision.spread_db)
+        excess_db = np.fmin(np.fmax(decision.sweep.power_db[on] - decision.floor_db[on], -MAX_SNR_DB), MAX_SNR_DB)
+        power = over_noise(excess_db, decision.spread_db)
         self.occupied[on] += 1
+        self.signal_sum[on] += power
+        self.first_on_s[on] = np.fmin(self.first_on_s[on], decision.time_s)
+        self.last_on_s[on] = np.fmax(self.last_on_s[on], decision.time_s)
 
-        is_firm = self.latest[on] == Status.OCCUPIED.value
-        if not is_firm.all() and decision.bands:
-            stops_hz, confidence = np.array([(band.stop_hz, band.confidence) for band in decision.bands]).T
-            is_firm |= confidence.take(stops_hz.searchsorted(self.grid.centre_hz[on]), mode="clip") >= FIRM_CONFIDENCE
-        for bins, first_s, last_s in (
-            (on, self.first_on_s, self.last_on_s),
-            (on[is_firm], self.first_firm_s, self.last_firm_s),
-        ):
-            first_s[bins] = np.fmin(first_s[bins], decision.time_s)
-            last_s[bins] = np.fmax(last_s[bins], decision.time_s)
+        # A false alarm is not sure of itself, and does not come twice running.
+        is_firm = was_on = self.latest[on] == Status.OCCUPIED.value
+        if decision.bands and not was_on.all():
+            stops_hz = np.array([band.stop_hz for band in decision.bands])
+            is_sure = np.array([band.confidence >= FIRM_CONFIDENCE for band in decision.bands])
+            is_firm = was_on | is_sure.take(stops_hz.searchsorted(self.grid.centre_hz[on]), mode="clip")
+        firm, since_s = on[is_firm], np.where(was_on[is_firm], min(self.last_s, decision.time_s), decision.time_s)
+        self.firm[firm] += 1
+        self.firm_sum[firm] += power[is_firm]
+        self.first_firm_s[firm] = np.fmin(self.first_firm_s[firm], since_s)
+        self.last_firm_s[firm] = np.fmax(self.last_firm_s[firm], decision.time_s)
 
     def merge(self, other: "Usage") -> None:
         """Take in other sweeps on the same grid, from before or after these."""

@@ -105,7 +105,7 @@ def _print(
     console = plain_console(stderr=format is not Format.TABLE)
     if format is Format.TABLE and channels:
         kind = "A set that works together" if wish.count else "The best alternatives"
-        console.print(f"{kind}, each {format_hz(wish.width_hz)} wide, in {describe_frequencies(usages)}")
-        console.print(describe_time(usages), "", channel_table(channels), "", sep="\n")
+        console.print(describe_frequencies(usages), describe_time(usages), sep="\n")
+        console.print(f"\n{kind}, each {format_hz(wish.width_hz)} wide:\n", channel_table(channels), "")
     for note in advise(channels, usages, wish, plan):
         console.print(note)

@@ -23,6 +23,7 @@ from bandwatch.answers.wording import (
 )
 from bandwatch.spectrum import Decision
 
+COLUMNS = 80
 MAX_ROWS = 60  # about a screenful
 MAX_HEARERS = 3
 REDRAW_S = 0.5
@@ -39,7 +40,9 @@ def _table(numbers: Mapping[str, list[str]], words: Mapping[str, list[str]]) -> 
     words = {heading: cells for heading, cells in words.items() if any(cells)}
     columns = [Column(heading, justify="right", no_wrap=True) for heading in numbers]
     columns += [Column(heading, overflow="fold") for heading in words]
-    table = Table(*columns, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 0, 0, 0 if words else 1))
+    widths = [max(map(len, [*heading.split("\n"), *cells])) for heading, cells in {**numbers, **words}.items()]
+    is_roomy = sum(widths) + 2 * len(widths) <= COLUMNS
+    table = Table(*columns, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 0, 0, int(is_roomy)))
     for row in zip(*numbers.values(), *words.values(), strict=True):
         table.add_row(*map(printable, row))
     return table
