@@ -65,10 +65,11 @@ class _Narrator:
         yield from (f"{prefix}  appeared  {self._band(band)}" for band in message["appeared"])
         yield from (f"{prefix}  ended     {self._band(band)}" for band in message["ended"])
         unknown_hz = sum(unknown["stop_hz"] - unknown["start_hz"] for unknown in message["unknown"])
-        percent = round(100 * unknown_hz / max(message["stop_hz"] - message["start_hz"], 1))
+        start_hz, stop_hz = message["start_hz"], message["stop_hz"]
+        percent = round(100 * unknown_hz / max(stop_hz - start_hz, 1))
         if abs(percent - self._unknown_percent.get(message["zone"], -100)) >= 5:  # spurs come and go: that is no news
             self._unknown_percent[message["zone"]] = percent
-            yield f"{prefix}  unknown   {percent}% of {format_hz(message['start_hz'])} to {format_hz(message['stop_hz'])}"
+            yield f"{prefix}  unknown   {percent}% of {format_hz(start_hz)} to {format_hz(stop_hz)}"
 
     @staticmethod
     def _band(band: Message) -> str:

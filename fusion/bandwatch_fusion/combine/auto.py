@@ -1,14 +1,97 @@
-"""The default rule."""
+"""The default rule: a bin is occupied if one node hears it clearly, or if the nodes' summed evidence shows it."""
 
 from collections.abc import Mapping
 
+import numpy as np
+
+from bandwatch.detect.auto.spurs import CLOCK_ERROR, CLOCKS_HZ
+from bandwatch.detect.chain import occupancy_of_evidence
+from bandwatch.spectrum import Floats, Grid, Mask, Status
+from bandwatch_fusion.combine.channels import Channels
+from bandwatch_fusion.combine.ghosts import clipping_nodes, find_ghosts
 from bandwatch_fusion.combine.round import Round, Trust, believed
 from bandwatch_fusion.combine.rules import Ruling
+from bandwatch_fusion.combine.soft import SoftSum
+from bandwatch_fusion.combine.stretches import Evidence
+
+STARTS_PER_BIN = 4e-3  # the chain only proposes stretches, so it may be eager
+SEARCHED_SPREADS = 4.5  # for a stretch whose edges were searched for, among thousands of places
+CHANNEL_SPREADS = 3.0  # for a known channel: noise gets there in one round of 400
+SHARP_SPREADS = 2.5  # from this height in each bin, a signal shows its own edges
+SLIVER_BINS = 2  # by this much a signal's skirts come and go
+LINE_SPREADS = 4.0  # one bin this high in the sum is no noise
+
+
+def _clock_bins(grid: Grid) -> Mask:
+    off_clock_hz = np.minimum.reduce([abs((grid.centre_hz + clock / 2) % clock - clock / 2) for clock in CLOCKS_HZ])
+    return off_clock_hz <= grid.high_hz - grid.low_hz + CLOCK_ERROR * grid.centre_hz
+
+
+def _among_many(confidence: Floats, nodes: Floats) -> Floats:
+    """Each of N nodes raises false alarms of its own, so the odds of a band that one reports are divided by N."""
+    return confidence / (confidence + (1 - confidence) * nodes)
+
+
+class _Search:
+    """Finds the signals that are too faint for any one node, on one grid."""
+
+    def __init__(self, grid: Grid) -> None:
+        self.grid = grid
+        self._sum = SoftSum()
+        self._channels = Channels(grid)
+        self._at_clock = _clock_bins(grid)
+
+    def refine(self, round: Round, counted: Mask, has_weight: Mask, probability: Floats) -> tuple[Floats, Mask]:
+        """Add to what single nodes heard, and trim their faint bands to the known channels. Also gives the spurs."""
+        in_channel, is_heard = self._channels.bins, probability > 0
+        total = self._sum.add_up(round.evidence, counted & has_weight, ~is_heard & ~in_channel)
+        is_summed = np.isfinite(total)
+        # Identical dongles have identical spurs, so their agreement there proves nothing.
+        is_spur = self._at_clock & (total > LINE_SPREADS)
+        total[self._at_clock] = np.nan
+        evidence = Evidence(round, counted & ~self._at_clock, total)
+        is_found = is_summed & (is_heard | (occupancy_of_evidence(total, starts_per_bin=STARTS_PER_BIN) > 0.5))
+
+        found = evidence.test(is_found * (1 + in_channel))
+        is_sharp = found.height >= SHARP_SPREADS
+        # The edges of a faint band wander. What sticks out of a channel must stand on its own evidence.
+        beside = np.pad(in_channel, 1)
+        sticks_out = ~in_channel[found.starts] & (beside[found.starts] | beside[found.stops + 1])
+        is_kept = is_sharp | ~sticks_out | (found.stops - found.starts <= SLIVER_BINS)
+        at = found.at
+        probability[at] = np.maximum(probability[at] * found.by_bin(is_kept), found.probability(SEARCHED_SPREADS))
+
+        is_open = in_channel & is_summed
+        is_open[at[found.by_bin(is_sharp) & (probability[at] > 0.5)]] = False
+        channels = evidence.test(is_open)
+        probability[channels.at] = np.maximum(probability[channels.at], channels.probability(CHANNEL_SPREADS))
+        self._channels.learn(is_found, np.logical_or.reduce(counted[round.is_new]))
+        return probability, is_spur
 
 
 class Auto:
-    """What a trusted node hears is occupied."""
+    """Leaves phantom nodes out altogether. A deaf node cannot call a bin free, but what it does hear counts."""
+
+    def __init__(self) -> None:
+        self._search: _Search | None = None
 
     def combine(self, round: Round, trust: Mapping[str, Trust]) -> Ruling:
-        heeded = believed(round.nodes, trust)
-        return Ruling(round.confidence[heeded].max(axis=0, initial=0), heeded)
+        has_weight = believed(round.nodes, trust)[:, None]
+        is_honest = np.array([[trust[node].state != "phantom"] for node in round.nodes])
+        is_clipping = clipping_nodes(round)
+        heard = round.occupied & is_honest
+        heeded = heard | (round.known & has_weight)
+        counted = round.known & is_honest & ~is_clipping[:, None]
+        ghosts = find_ghosts(round, heard, counted & has_weight, is_clipping)
+
+        confidence = (round.confidence * (heard & ~ghosts)).max(axis=0)
+        probability = _among_many(confidence, heeded.sum(axis=0, dtype=np.float32).clip(1))
+        # What a node heard and the zone does not confirm is not free either.
+        doubt = heard.any(axis=0) * np.uint8(Status.DISPUTED)
+        doubt[ghosts.any(axis=0)] = Status.OVERLOAD
+        if np.count_nonzero(has_weight) > 1:
+            if self._search is None or self._search.grid != round.grid:
+                self._search = _Search(round.grid)
+            probability, is_spur = self._search.refine(round, counted & ~ghosts, has_weight, probability)
+            doubt[is_spur] = Status.SPUR
+        return Ruling(probability, heeded, doubt)

@@ -11,6 +11,8 @@ from numpy.typing import NDArray
 
 from bandwatch.spectrum import Decision, Floats, Grid, Mask, Status
 
+WINDOW_BINS = 8  # a power of two: wide enough to lift a faint signal, and narrower than most
+
 TrustState = Literal["unproven", "trusted", "deaf", "phantom"]
 TRUST_STATES: tuple[TrustState, ...] = get_args(TrustState)
 
@@ -46,6 +48,22 @@ class Round:
     @cached_property
     def occupied(self) -> Mask:
         return self.status == Status.OCCUPIED.value
+
+    @cached_property
+    def windows(self) -> Floats:
+        """The evidence outside each node's own bands, summed over WINDOW_BINS around each bin: variance 1 if white."""
+        nodes, bins = self.evidence.shape
+        sums = np.zeros((nodes, bins + WINDOW_BINS - 1), np.float32)
+        np.multiply(self.evidence, ~self.occupied, out=sums[:, WINDOW_BINS // 2 : WINDOW_BINS // 2 + bins])
+        for step in 2 ** np.arange(WINDOW_BINS.bit_length() - 1):
+            sums = sums[:, step:] + sums[:, :-step]
+        return sums * WINDOW_BINS**-0.5
+
+    @cached_property
+    def roughness(self) -> Floats:
+        """For each node, the true variance of its windows in noise. Signals only add power, so the dips show it."""
+        dips = np.minimum(self.windows, 0)
+        return np.maximum(np.einsum("nb,nb->n", dips, dips) / (dips < 0).sum(axis=1, dtype=np.float32).clip(1), 1)
 
     def only(self, rows: Mask) -> "Round":
         """The same round with some of its nodes."""

@@ -19,7 +19,7 @@ class Ruling(NamedTuple):
     """What a rule may return in place of bare probabilities, when it has more to say."""
 
     probability: Floats
-    heeded: Mask | None = None  # the nodes whose word counted, if not all
+    heeded: Mask | None = None  # node x bin: the words that counted, if not all. A bin with none is unknown
     doubt: NDArray[np.uint8] | None = None  # the unknown Status for a bin that would otherwise be free, else 0
 
 

@@ -113,6 +113,10 @@ class Schedule:
         sender = self._senders.get(node)
         return sender is not None and math.isfinite(sender.stamp_s) and now_s < sender.live_until_s
 
+    def is_waiting(self, node: str) -> bool:
+        """Whether the node has said something that no closed round holds."""
+        return node in self._senders and bool(self._senders[node].waiting)
+
     def expect(self, node: str, now_s: float) -> None:
         """Let rounds wait for a node that has not reported yet."""
         self._senders.setdefault(node, _Sender(live_until_s=now_s + MIN_FRESH_S))

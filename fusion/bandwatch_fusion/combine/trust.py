@@ -1,20 +1,57 @@
-"""Trust, learned without labels."""
+"""Trust, learned without labels: a node is judged by whether it hears the signals that the others hear in common.
 
+What a node hears alone never counts against it by itself, as it may sit beside a transmitter.
+"""
+
+import math
 from collections.abc import Mapping
 
+from bandwatch_fusion.combine.agreement import Agreement, Record, add_round
 from bandwatch_fusion.combine.round import Round, Trust
+
+MIN_SIGNALS = 3  # a wall or a hill may well hide one or two from a sound node
+MIN_HEARD = 0.12  # twice what the noise of a node without an antenna seems to hear
+CHANCE_SPREADS = 3.0  # how far a node must beat the overlaps that its own bands would have by luck
+COUNTED_SIGNALS = 12  # more would flatter the test, as pieces of one faint signal count apart
+ENOUGH_HEARD = 0.4  # suffices however much else the node reports
+REGAIN_FACTOR = 1.5  # regaining trust takes more than keeping it, so that a node on the line does not flicker
+SEVERAL_BANDS = 1.25  # in a sweep: more than one transmitter next door would give
+MOSTLY = 0.5
 
 UNPROVEN = Trust(1.0, "unproven", "too few common signals to judge it by")
 
 
+def judge(agreement: Agreement, before: Trust) -> Trust:
+    """A node's trust, from its record."""
+    signals, heard, chance, bands, unshared = agreement
+    if signals < (MIN_SIGNALS if before.weight else 1):
+        return UNPROVEN
+    margin = 1 if before.weight else REGAIN_FACTOR
+    luck = math.sqrt(chance * (1 - chance) / min(signals, COUNTED_SIGNALS))
+    needed = min(max(CHANCE_SPREADS * luck, MIN_HEARD), ENOUGH_HEARD) * margin
+    reason = f"hears {min(max(heard, 0), 1):.0%} of the {signals} signals that the others hear in common"
+    if heard >= needed:
+        return Trust(1.0, "trusted", reason)
+    if unshared < MOSTLY / margin and bands * (1 - unshared) >= SEVERAL_BANDS * margin:
+        return Trust(1.0, "trusted", f"{reason}, but some other nodes hear what it does")
+    if (lone_bands := bands * unshared) >= SEVERAL_BANDS / (REGAIN_FACTOR if before.state == "phantom" else 1):
+        return Trust(0.0, "phantom", f"{reason}, yet reports {lone_bands:.1f} bands a sweep that nobody else hears")
+    return Trust(0.0, "deaf", reason)
+
+
 class Ledger:
-    """Each node's trust."""
+    """Each node's trust. The witnesses are never weighted by their own trust, so no verdict can lock itself in."""
 
     def __init__(self) -> None:
         self.trust: Mapping[str, Trust] = {}
+        self._records: dict[str, Record] = {}
 
     def forget(self, node: str) -> None:
         self.trust = {name: trust for name, trust in self.trust.items() if name != node}
+        self._records.pop(node, None)
 
     def update(self, round: Round) -> None:
-        self.trust = {**self.trust, **dict.fromkeys(round.nodes, UNPROVEN)}
+        add_round(round, self._records)
+        new = (node for node, is_new in zip(round.nodes, round.is_new, strict=True) if is_new)
+        judged = {node: judge(self._records[node].agreement(), self.trust.get(node, UNPROVEN)) for node in new}
+        self.trust = {**self.trust, **judged}

@@ -12,12 +12,12 @@ from bandwatch_fusion.combine.rules import Ruling
 HEARD_SPREADS = 2.0  # in a band that is known to be there, noise alone sums to this in one node of forty
 
 
-def _status(round: Round, heeded: Round, ruling: Ruling, is_stale: Mask) -> NDArray[np.uint8]:
-    is_vouched = heeded.known.any(axis=0)
+def _status(round: Round, heeded: Mask, ruling: Ruling, is_stale: Mask) -> NDArray[np.uint8]:
+    is_vouched = heeded.any(axis=0)
     status = np.where(np.isnan(ruling.probability), Status.DISPUTED, Status.FREE).astype(np.uint8)
     if ruling.doubt is not None:
         status = np.where(ruling.doubt, ruling.doubt, status)
-    status[(heeded.status == Status.SPUR.value).any(axis=0)] = Status.SPUR
+    status[(round.status == Status.SPUR.value).any(axis=0)] = Status.SPUR
     status[ruling.probability > 0.5] = Status.OCCUPIED
     if not is_vouched.all():
         # The nodes' own reason, if they have one. Else only nodes that are not believed, or are silent, cover the bin.
@@ -37,12 +37,12 @@ def _mean_over_nodes(levels_db: Floats) -> Floats:
         return np.where(is_level, levels_db, 0).sum(axis=0) / is_level.sum(axis=0, dtype=np.float32)
 
 
-def _hearers(round: Round, occupied: Mask) -> tuple[list[dict[str, float]], Floats]:
+def _hearers(round: Round, heeded: Mask, occupied: Mask) -> tuple[list[dict[str, float]], Floats]:
     """For each band, the SNR at the nodes that hear it. For each occupied bin, its height at the best placed node."""
     starts, stops = round.grid.runs(occupied)
     widths = stops - starts
     firsts, at = widths.cumsum() - widths, occupied.nonzero()[0]
-    known = round.known[:, at]
+    known = heeded[:, at]
     excess_db = np.where(known, round.excess_db[:, at], np.nan)
 
     def by_band(values: Floats | Mask) -> Floats:
@@ -52,8 +52,9 @@ def _hearers(round: Round, occupied: Mask) -> tuple[list[dict[str, float]], Floa
     power = by_band(np.nan_to_num(np.exp(np.minimum((excess_db - offset_db) * NEPERS_PER_DB, 60)) - 1))
     counts = by_band(known).clip(1)
     snr_db = 10 * np.log10(np.maximum(power / counts, LOWEST_SNR))
-    strength = by_band(round.evidence[:, at]) / np.sqrt(counts)
-    is_heard = (by_band(round.occupied[:, at]) > 0) | (strength >= np.minimum(strength.max(axis=0), HEARD_SPREADS))
+    strength = by_band(round.evidence[:, at] * known) / np.sqrt(counts)
+    is_heard = (by_band(round.occupied[:, at] & known) > 0) | (strength >= HEARD_SPREADS)
+    is_heard[np.where(by_band(known), strength, -np.inf).argmax(axis=0), np.arange(len(starts))] = True
     heard_by: list[dict[str, float]] = [{} for _ in starts]
     rows, bands = is_heard.nonzero()
     for row, band, level_db in zip(rows.tolist(), bands.tolist(), snr_db[is_heard].tolist(), strict=True):
@@ -66,14 +67,17 @@ def _hearers(round: Round, occupied: Mask) -> tuple[list[dict[str, float]], Floa
 
 def fused_decision(round: Round, ruling: Ruling, is_stale: Mask, rule_name: str) -> Decision:
     """The floor is the nodes' mean floor. A band stands as high above it as at the node that hears it best."""
-    heeded = round if ruling.heeded is None else round.only(ruling.heeded)
+    heeded = round.known if ruling.heeded is None else round.known & ruling.heeded
     status = _status(round, heeded, ruling, is_stale)
     occupied = status == Status.OCCUPIED.value
-    floor_db, excess_db = _mean_over_nodes(heeded.floor_db), _mean_over_nodes(heeded.excess_db)
+    floor_db, excess_db = (
+        _mean_over_nodes(round.floor_db),
+        _mean_over_nodes(np.where(round.known & ~heeded, np.nan, round.excess_db)),
+    )
     heard_by: list[dict[str, float]] = []
     if occupied.any():
-        heard_by, excess_db[occupied] = _hearers(heeded, occupied)
-    sweeps = [decision.sweep for decision in heeded.decisions]
+        heard_by, excess_db[occupied] = _hearers(round, heeded, occupied)
+    sweeps = [decision.sweep for decision in round.decisions]
     sweep = Sweep(
         round.time_s,
         round.grid,
@@ -82,9 +86,9 @@ def fused_decision(round: Round, ruling: Ruling, is_stale: Mask, rule_name: str)
         dwell_s=min((one.dwell_s for one in sweeps if one.dwell_s), default=None),
         gain_db=sweeps[0].gain_db if len({one.gain_db for one in sweeps}) == 1 else None,
     )
-    spread_db = float(heeded.spread_db.mean()) if sweeps else 1.0
+    spread_db = float(round.spread_db.mean()) if sweeps else 1.0
     measured = measure_bands(sweep, occupied, ruling.probability, floor_db, spread_db)
     bands = tuple(band._replace(heard_by=nodes) for band, nodes in zip(measured, heard_by, strict=True))
-    model = "+".join(sorted({decision.model for decision in heeded.decisions})) or "untrained"
-    jumps_db = [one.floor_jump_db for one, is_new in zip(heeded.decisions, heeded.is_new, strict=True) if is_new]
+    model = "+".join(sorted({decision.model for decision in round.decisions})) or "untrained"
+    jumps_db = [one.floor_jump_db for one, is_new in zip(round.decisions, round.is_new, strict=True) if is_new]
     return Decision(sweep, status, bands, floor_db, spread_db, rule_name, model, sum(jumps_db) / max(len(sweeps), 1))

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -12,8 +13,13 @@ from bandwatch_fusion.combine.align import Aligner
 from bandwatch_fusion.combine.round import Round, Trust, Verdict
 from bandwatch_fusion.combine.rules import Ruling, make_rule
 from bandwatch_fusion.combine.schedule import CLOCK_SLACK_S, Cut, Schedule
-from bandwatch_fusion.combine.trust import Ledger
+from bandwatch_fusion.combine.trust import UNPROVEN, Ledger
+from bandwatch_fusion.combine.tuning import Tuning
 from bandwatch_fusion.combine.verdict import fused_decision
+
+HEED_ONE_NODE = ("auto", "or")  # under the other rules one node's word is not enough, so there are no alarms
+ALARM_CONFIDENCE = 0.99
+NEWS_SHARE = 0.75  # a band is news unless this much of it is occupied already: edges waver from sweep to sweep
 
 
 class Outcome(NamedTuple):
@@ -39,6 +45,7 @@ class Zone:
         self._schedule = Schedule()
         self._aligner = Aligner(grid)
         self._ledger = Ledger()
+        self._tuning = Tuning()
         self._now_s = -math.inf
 
     @property
@@ -58,7 +65,7 @@ class Zone:
         verdicts = self._follow_clock(now_s)
         is_live = self._schedule.add(node, decision, now_s)
         verdicts += self._close_rounds(now_s)
-        return Outcome(verdicts, (), not is_live)
+        return Outcome(verdicts, self._alarms(node, decision) if is_live else (), not is_live)
 
     def tick(self, now_s: float) -> list[Verdict]:
         """Close the rounds that are overdue, and stop counting nodes that have fallen silent."""
@@ -77,11 +84,28 @@ class Zone:
         self._schedule.remove(node)
         self._aligner.forget(node)
         self._ledger.forget(node)
+        self._tuning.forget(node)
         verdicts = self._close_rounds(now_s)
         if self.latest and node in self.latest.round.nodes:
             verdicts.append(self._fuse(self._schedule.hold(now_s)))
             self._plan_tick()
         return verdicts
+
+    def _alarms(self, node: str, decision: Decision) -> tuple[Band, ...]:
+        """A node's sure bands that reach into what the latest verdict does not call occupied, if its round is open."""
+        if self._rule_name not in HEED_ONE_NODE or not self._schedule.is_waiting(node):
+            return ()
+        if self._rule_name == "auto" and self.trust.get(node, UNPROVEN).state == "phantom":
+            return ()
+        bands = [band for band in decision.bands if band.confidence >= ALARM_CONFIDENCE]
+        if bands and self.latest:
+            grid, occupied = self.latest.decision.grid, self.latest.decision.occupied
+            running = np.append(0, occupied.cumsum())
+            starts_hz, stops_hz, *_ = zip(*bands, strict=True)
+            firsts, stops = grid.centre_hz.searchsorted([starts_hz, stops_hz])
+            is_news = running[stops] - running[firsts] < NEWS_SHARE * np.maximum(stops - firsts, 1)
+            bands = list(compress(bands, is_news))
+        return tuple(band._replace(heard_by={node: band.snr_db}) for band in bands)
 
     def _follow_clock(self, now_s: float) -> list[Verdict]:
         """After a step back, the age of every word is unknown, so none counts."""
@@ -104,8 +128,10 @@ class Zone:
         self.next_tick_s = min(self._schedule.deadline_s, self.latest.expires_s if self.latest else math.inf)
 
     def _fuse(self, cut: Cut) -> Verdict:
-        round = self._aligner.align(cut, {})
-        self._ledger.update(round)
+        round = self._aligner.align(cut, self._tuning.offsets_ppm)
+        if cut.new:
+            self._tuning.update(round)
+            self._ledger.update(round)
         is_stale = self._aligner.coverage(self.trust.keys() - cut.words.keys())
         decision = fused_decision(round, self._ruling(round), is_stale, self._rule_name)
         expires_s = min((word.expires_s for word in cut.words.values()), default=math.inf)

@@ -69,7 +69,7 @@ class FeedPublisher:
                 route, frame, *_ = self.socket.recv_multipart(zmq.NOBLOCK, copy=False)
             except zmq.Again:
                 return
-            key = str(frame.get("User-Id"))  # type: ignore[arg-type]
+            key = str(frame.get("User-Id"))
             if len(frame) > MAX_REQUEST_BYTES or not self._is_allowed(key):
                 continue
             try:

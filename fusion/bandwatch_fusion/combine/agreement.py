@@ -1,0 +1,104 @@
+"""Measuring how far each node agrees with the others, over its last ten sweeps or so."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from bandwatch.spectrum import Floats, Grid, Mask
+from bandwatch_fusion.combine.round import Round
+
+MEMORY_SWEEPS = 10  # agreement falls from 1 to a tenth in 22 sweeps
+MIN_SWEEPS = 4.5  # faded: six sweeps, by when a node's floor has settled and its tuning error is known
+SURE_SPREADS = 3.0  # a window at this height is heard as surely as a band of the node's own
+MIN_SIGHTINGS = 1.5  # two within the memory: noise seldom strikes one frequency twice
+EDGE_SIGHTINGS = 0.3  # a signal reaches as far as it was sighted once, so that a faint one stays in one piece
+
+
+class Agreement(NamedTuple):
+    """One node's recent record."""
+
+    signals: int  # how many different signals the others heard in common, where it listened
+    heard: float  # the share of them that it heard too, beyond chance: 0 for a node that is deaf to them
+    chance: float  # the share of the other bins that it calls occupied
+    bands: float  # how many bands it reports in a sweep
+    unshared: float  # the share of them that no other node reports: 1 if they meet the others' only by chance
+
+
+class _Totals(NamedTuple):
+    """Fading counts of a node's sweeps, and of the bins in which it had witnesses."""
+
+    sweeps: float
+    witnessed: float
+    unseconded: float  # no other node calls them occupied
+    bands: float
+    occupied: float
+    occupied_unseconded: float
+    occupied_elsewhere: float
+    elsewhere: float  # outside the common signals
+    heard_elsewhere: float
+
+
+def hearing(round: Round) -> Floats:
+    """How surely each node hears something in each bin: 1 in its own bands, and 0 on average in noise."""
+    heard = round.windows * round.known / (SURE_SPREADS * np.sqrt(round.roughness))[:, None]
+    np.copyto(heard, 1, where=round.occupied)
+    return heard.clip(-1, 1, out=heard)
+
+
+def common_to_others(heard: Floats, known: Mask) -> tuple[Mask, Mask]:
+    """For each node, the bins where it has two witnesses, and those among them where the witnesses hear a signal.
+
+    They do if a third of them hear it, and if their sum is three spreads of its noise even without one who is sure.
+    """
+    witnesses = known.sum(axis=0, dtype=np.float32) - 1
+    needed = np.maximum(1 + np.sqrt(np.maximum(witnesses - 1, 1)), witnesses / 3)
+    witnessed = known & (witnesses >= 2)
+    return witnessed, witnessed & (heard <= heard.sum(axis=0) - needed + 1e-3)
+
+
+class Record:
+    """A node's fading memory of the common signals, kept for each bin so that each signal counts once."""
+
+    def __init__(self, grid: Grid) -> None:
+        self.grid = grid
+        self._sightings = np.zeros(grid.bins, np.float32)
+        self._heard = np.zeros(grid.bins, np.float32)
+        self._totals = np.zeros(len(_Totals._fields))
+
+    def add(self, common: Mask, heard: Floats, totals: Floats) -> None:
+        for memory, news in (self._sightings, common), (self._heard, heard), (self._totals, totals):
+            memory *= 1 - 1 / MEMORY_SWEEPS
+            memory += news
+
+    def agreement(self) -> Agreement:
+        totals = _Totals(*self._totals.tolist())
+        is_sighted = self._sightings >= EDGE_SIGHTINGS
+        starts, _ = self.grid.runs(is_sighted)
+        sightings = self._sightings * is_sighted
+        is_signal = np.maximum.reduceat(sightings, starts) >= MIN_SIGHTINGS
+        if totals.sweeps < MIN_SWEEPS or not is_signal.any():
+            return Agreement(0, 0.0, 0.0, 0.0, 0.0)
+        by_signal = (np.add.reduceat(self._heard * is_sighted, starts) / np.add.reduceat(sightings, starts))[is_signal]
+        by_chance = min(totals.heard_elsewhere / max(totals.elsewhere, 1), 0.9)
+        heard = (float(by_signal.mean()) - by_chance) / (1 - by_chance)
+        unshared = totals.occupied_unseconded / max(totals.occupied * totals.unseconded / max(totals.witnessed, 1), 1)
+        chance = min(totals.occupied_elsewhere / max(totals.elsewhere, 1), 1)
+        return Agreement(len(by_signal), heard, chance, totals.bands / totals.sweeps, min(unshared, 1))
+
+
+def add_round(round: Round, records: dict[str, Record]) -> None:
+    """Add the round's new sweeps to their nodes' records."""
+    heard = hearing(round)
+    witnessed, common = common_to_others(heard, round.known)
+    elsewhere, occupied = witnessed & ~common, witnessed & round.occupied
+    is_unseconded = round.occupied.sum(axis=0, dtype=np.int32) == round.occupied
+    starts = np.diff(occupied, prepend=False) & occupied
+    masks = witnessed, witnessed & is_unseconded, starts, occupied, occupied & is_unseconded, occupied & elsewhere
+    counts = np.bitwise_count(np.packbits([*masks, elsewhere], axis=2)).sum(axis=2, dtype=np.int32)
+    totals = np.column_stack([np.ones(len(heard)), *counts, (heard * elsewhere).sum(axis=1)])
+    heard *= common
+    for row in np.flatnonzero(round.is_new):
+        node = round.nodes[row]
+        if node not in records or records[node].grid != round.grid:
+            records[node] = Record(round.grid)
+        records[node].add(common[row], heard[row], totals[row])
