@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
 EXTENSIONS = [
     "bandwatch_fusion.alerts.extension:Alerts",
+    "bandwatch_fusion.learning.extension:Learning",
 ]
 
 

@@ -5,7 +5,6 @@ The form is two lines of text: `bandwatch-model`, the format's version and the S
 
 import hashlib
 import json
-import os
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -17,6 +16,7 @@ from numpy.typing import ArrayLike
 from bandwatch.detect.channels import Channels
 from bandwatch.detect.paper.network import Network
 from bandwatch.errors import BandwatchError
+from bandwatch.files import write_whole
 
 FORMAT_VERSION = 1
 MAX_MODEL_BYTES = 1 << 20  # several times the size of a model with the most channels
@@ -71,13 +71,7 @@ class Model:
             raise BandwatchError("the model is damaged: it does not hold the arrays of its method") from error
 
     def save(self, path: Path) -> None:
-        """Write the file whole or not at all, even if the power fails."""
-        partial = path.with_name(f"{path.name}.partial")
-        with partial.open("wb") as file:
-            file.write(self.to_bytes())
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(path)
+        write_whole(path, self.to_bytes())
 
     @classmethod
     def load(cls, path: str | Path) -> "Model":

@@ -70,8 +70,8 @@ def plot(scores: Sequence[Score], path: Path) -> None:
     detection.set(title="Transmissions detected")
     false_alarms.set(title="Empty bins marked", xlabel="SNR (dB)")
     false_alarms.set_yscale("symlog", linthresh=1e-4)
-    edges.set(title="Mean edge error in bins, the paper's way (dotted: its Table 3)", xlabel="SNR (dB)")
-    edges.set_yscale("symlog", linthresh=1)
+    edges.set(title="Edge error, the paper's way (dotted: its Table 3)", xlabel="SNR (dB)", ylabel="bins")
+    edges.set_yscale("symlog", linthresh=2, linscale=2, base=2)
     edges.yaxis.set_major_formatter("{x:g}")
     for axes in (success, detection, false_alarms):
         axes.yaxis.set_major_formatter(PercentFormatter(1, 2 if axes is false_alarms else None))

@@ -96,8 +96,11 @@ class Neural(Pipeline):
         return self._network.log_odds(rescaled[:, None]) > 0
 
     def detect(self, sweep: Sweep, network: Network | None = None) -> Estimate:
+        return self.refine(sweep, self._floor_tracker.detect(sweep), network)
+
+    def refine(self, sweep: Sweep, tracked: Estimate, network: Network | None) -> Estimate:
+        """Keep an estimate's floor, and replace its verdict with the network's."""
         self._network = network or shipped_network(self.name)
-        tracked = self._floor_tracker.detect(sweep)
         evidence = (sweep.power_db - tracked.floor_db) / tracked.spread_db
         probability = self._judge(evidence) if self._network.reads_neighbours else super().detect(sweep).probability
         return tracked._replace(probability=np.where(np.isnan(evidence), np.nan, probability))

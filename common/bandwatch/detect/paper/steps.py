@@ -1,18 +1,19 @@
 """The steps that the paper's methods share. Levels are finite, and in dB."""
 
 import numpy as np
-import pywt
 
 from bandwatch.detect.paper.higuchi import higuchi_dimensions
 from bandwatch.spectrum import Floats, Mask
 
-HAAR = pywt.Wavelet("haar")
 IMPULSE_BINS = 7  # what is narrower than this counts as impulsive noise
+SHORTEST_WINDOW_BINS = 48  # in shorter ones, plain noise often measures under 1.85
 
 
 def approximate(power_db: Floats, level: int) -> Floats:
     """Haar's approximation coefficients, scaled so that each is the mean of its 2^level bins."""
-    return pywt.downcoef("a", power_db, HAAR, level=level) / 2 ** (level / 2)
+    import pywt  # a node that runs `auto` is spared its memory
+
+    return pywt.downcoef("a", power_db, "haar", level=level) / 2 ** (level / 2)
 
 
 def rescale(coefficients: Floats) -> Floats:
@@ -55,4 +56,5 @@ def decide_windows(
     # A true edge lies somewhere inside a window's outer blocks, and its step would make plain noise look smooth.
     inner_stops = np.maximum(stops - block, starts)
     dimensions = higuchi_dimensions(measured, np.minimum(starts + block, inner_stops), inner_stops, kmax)
-    return np.where(np.isnan(dimensions), is_signal_bin[starts], dimensions < dimension).repeat(stops - starts)
+    is_measured = np.isfinite(dimensions) & (stops - starts >= SHORTEST_WINDOW_BINS + 2 * block)
+    return np.where(is_measured, dimensions < dimension, is_signal_bin[starts]).repeat(stops - starts)

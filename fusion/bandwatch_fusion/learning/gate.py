@@ -1,0 +1,107 @@
+"""The gate: a candidate must do better on rounds that came after its training, and still hear what is new."""
+
+from collections import Counter
+from collections.abc import Mapping
+
+import numpy as np
+from scipy.ndimage import maximum_filter1d
+
+from bandwatch.detect.chain import occupancy
+from bandwatch.detect.channels import Channels, ChannelWatch
+from bandwatch.detect.method import Estimate
+from bandwatch.detect.paper.methods import Neural
+from bandwatch.detect.paper.network import Network
+from bandwatch.spectrum import Floats, Mask, Sweep
+from bandwatch_fusion.learning.labels import Labels
+from bandwatch_fusion.learning.results import Scores
+
+Learned = Channels | Network | None
+
+EDGE_BINS = 4  # this near a signal, a mark is a blurred edge and no false alarm
+INJECTED_BINS = 24
+INJECTED_SCORES = np.geomspace(5, 40, 10)  # from hard to find to unmistakable
+INJECTED_IN_EACH = 6  # sweep
+INJECT_EVERY = 3  # rounds
+MOST_ADDED_FALSE = 0.002  # for `auto`, which aims lower: 15 rounds measure this only to about a third
+MOST_NETWORK_FALSE = 0.01  # the paper's methods promise 99%
+MOST_ADDED_DEAFNESS = 0.02
+TOLERANCE = 1.03  # newer channels that do as well replace older ones, or none would ever fade
+
+
+class _Trial:
+    """One model on one node, which counts its errors. The node's floor is in the evidence, and is not found again."""
+
+    def __init__(self, method: str, learned: Learned, counts: Counter[str]) -> None:
+        self._stage = ChannelWatch() if method == "auto" else Neural()
+        self._learned, self._counts = learned, counts
+
+    def count(self, sweep: Sweep, untrained: Estimate, marked_in: Mapping[str, Mask]) -> None:
+        is_plain = self._learned is None and isinstance(self._stage, ChannelWatch)
+        estimate = untrained if is_plain else self._stage.refine(sweep, untrained, self._learned)  # type: ignore[arg-type]
+        for name, bins in marked_in.items():
+            self._counts.update(
+                {name: int(bins.sum()), f"marked {name}": int((estimate.probability[bins] > 0.5).sum())}
+            )
+
+
+def score_models(method: str, labels: Labels, rounds: range, models: Mapping[str, Learned]) -> dict[str, Scores]:
+    sample, rng = labels.sample, np.random.default_rng(0)
+    counts: dict[str, Counter[str]] = {name: Counter() for name in models}
+    nodes = range(sample.evidence.shape[1])
+    trials = [[_Trial(method, learned, counts[name]) for name, learned in models.items()] for _ in nodes]
+    is_unused = np.ones(sample.grid.bins, bool)
+    for start, stop in zip(labels.starts, labels.stops, strict=True):
+        is_unused[start:stop] = False
+
+    def show(at: int, node: int, evidence: Floats, **marked_in: Mask) -> None:
+        spread_db = float(sample.spread_db[at, node])
+        sweep = Sweep(at, sample.grid, evidence * spread_db)
+        probability = occupancy(sweep.power_db, spread_db) if method == "auto" else evidence
+        untrained = Estimate(probability, np.zeros(len(evidence)), spread_db)
+        for trial in trials[node]:
+            trial.count(sweep, untrained, marked_in)
+
+    for at in rounds:
+        is_signal, is_noise = labels.of_bins(at)
+        is_clear = is_noise & ~maximum_filter1d(is_signal, 2 * EDGE_BINS + 1)
+        for node in np.flatnonzero(np.isfinite(sample.spread_db[at])).tolist():
+            evidence = sample.evidence[at, node]
+            show(at, node, evidence, signal=is_signal[node], noise=is_noise[node], clear=is_clear[node])
+            if at % INJECT_EVERY == 0:
+                heights = _injection(is_unused & is_clear[node], rng)
+                show(at, node, evidence + heights, new=heights > 0)
+    return {name: _shares(count) for name, count in counts.items()}
+
+
+def _injection(is_free: Mask, rng: np.random.Generator) -> Floats:
+    """Heights that add a few signals to a sweep's free bins."""
+    blocks = np.zeros(len(is_free) // INJECTED_BINS)
+    free_blocks = np.flatnonzero(is_free[: len(blocks) * INJECTED_BINS].reshape(-1, INJECTED_BINS).all(axis=1))
+    chosen = rng.permutation(free_blocks[::2])[:INJECTED_IN_EACH]
+    blocks[chosen] = rng.choice(INJECTED_SCORES, len(chosen)) / INJECTED_BINS**0.5
+    return np.pad(blocks.repeat(INJECTED_BINS), (0, len(is_free) % INJECTED_BINS))
+
+
+def _shares(counts: Counter[str]) -> Scores:
+    missed = counts["signal"] - counts["marked signal"]
+    return Scores(
+        missed=missed / max(counts["signal"], 1),
+        false=counts["marked clear"] / max(counts["clear"], 1),
+        wrong=(missed + counts["marked noise"]) / max(counts["signal"] + counts["noise"], 1),
+        missed_new=(counts["new"] - counts["marked new"]) / max(counts["new"], 1),
+    )
+
+
+def objection(method: str, scores: Mapping[str, Scores]) -> str | None:
+    """Why the candidate must not be promoted, if there is a reason."""
+    candidate, untrained, incumbent = scores["candidate"], scores["untrained"], scores.get("incumbent")
+    if candidate.missed_new > untrained.missed_new + MOST_ADDED_DEAFNESS:
+        return (
+            f"deaf: it misses {candidate.missed_new:.0%} of new signals, against {untrained.missed_new:.0%} untrained"
+        )
+    if candidate.false > (untrained.false + MOST_ADDED_FALSE if method == "auto" else MOST_NETWORK_FALSE):
+        return f"too many false alarms: {candidate.false:.2%} of empty bins"
+    if not incumbent:
+        return None if candidate.wrong < untrained.wrong else "no better than the untrained detector"
+    allowed = max(incumbent.wrong, min(incumbent.wrong * TOLERANCE, untrained.wrong))
+    return None if candidate.wrong <= allowed else "worse than the model in use"

@@ -1,0 +1,72 @@
+"""Labels without a user: what a node's sweep holds is told by the other nodes' evidence.
+
+Their noise is not the node's, so its false alarms cannot confirm themselves. Where they hear nothing and the node
+itself is sure, the transmitter may be next door, and the bin gets no label.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.ndimage import maximum_filter1d, uniform_filter1d
+
+from bandwatch.detect.chain import occupancy_of_evidence
+from bandwatch.detect.channels import CAP_SPREADS, NoiseMeter, channel_scores
+from bandwatch.spectrum import Floats, Ints, Mask
+from bandwatch_fusion.learning.sample import Sample
+from bandwatch_fusion.learning.segments import ON_SCORE, find_segments
+
+OFF_SCORE = 1.5  # between this and ON_SCORE the other nodes are unsure
+SURE_SCORE = 4.5  # a node's own noise gets this high in a few of a million places
+SURE_WIDTHS = (1, 5, 25)
+
+
+@dataclass(frozen=True, eq=False)
+class Labels:
+    """A sample's segments, and what each node should have said of them. Matrices are round x node x segment."""
+
+    sample: Sample
+    starts: Ints
+    stops: Ints
+    scores: Floats  # the node's own
+    is_on: Mask
+    is_off: Mask
+
+    @classmethod
+    def of(cls, sample: Sample) -> "Labels":
+        fused = _combine(sample.evidence.clip(-CAP_SPREADS, CAP_SPREADS))
+        is_quiet = np.array([occupancy_of_evidence(row) < 0.5 for row in fused])
+        starts, stops = find_segments(fused, sample.grid, _noise_of(fused, is_quiet))
+        for start, stop in zip(starts, stops, strict=True):
+            is_quiet[:, start:stop] = False
+        by_node = sample.evidence.swapaxes(0, 1)
+        scores = np.stack([channel_scores(rows, starts, stops, _noise_of(rows, is_quiet)) for rows in by_node], axis=1)
+        others = np.stack([_combine(np.delete(scores, node, axis=1)) for node in range(len(by_node))], axis=1)
+        is_on = (others > ON_SCORE) & np.isfinite(scores)
+        return cls(sample, starts, stops, scores, is_on, (others < OFF_SCORE) & (scores < SURE_SCORE))
+
+    def of_bins(self, round: int) -> tuple[Mask, Mask]:
+        """Which bins hold a signal and which noise, node x bin."""
+        evidence = self.sample.evidence[round]
+        is_known = np.isfinite(evidence)
+        is_signal = np.zeros(evidence.shape, bool)
+        is_noise = is_known & (is_known.sum(axis=0) > 1)
+        for segment, bins in enumerate(map(slice, self.starts, self.stops)):
+            is_signal[:, bins] = self.is_on[round, :, segment, None]
+            is_noise[:, bins] &= self.is_off[round, :, segment, None]
+        # Signals with a label of their own would otherwise make the node sure of the noise beside them.
+        unexplained = np.where(is_noise, evidence, 0)
+        for width in SURE_WIDTHS:
+            is_noise &= ~maximum_filter1d(uniform_filter1d(unexplained, width) * width**0.5 > SURE_SCORE, width)
+        return is_signal & is_known, is_noise
+
+
+def _combine(by_node: Floats) -> Floats:
+    """The sum over the second axis with the variance of one term, or NaN where there is no term."""
+    terms = np.isfinite(by_node).sum(axis=1, dtype=np.float32)
+    return np.nansum(by_node, axis=1) / np.sqrt(np.where(terms, terms, np.nan))
+
+
+def _noise_of(rows: Floats, is_quiet: Mask) -> NoiseMeter:
+    noise = NoiseMeter()
+    noise.add(np.where(is_quiet, rows.clip(-CAP_SPREADS, CAP_SPREADS), np.nan))
+    return noise

@@ -1,0 +1,56 @@
+"""Running one training in a process of its own, so that neither its work nor its crash touches fusion."""
+
+import os
+import subprocess
+import sys
+import threading
+from collections.abc import Callable
+
+import msgspec
+
+from bandwatch_fusion.learning.results import Job, Result
+
+TIMEOUT_S = 1800.0  # the largest sample takes a few minutes on a small machine
+NICENESS = 5
+ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+
+
+class TrainingProcess(threading.Thread):
+    """Starts the process, waits for it, and calls `on_result` from this thread, unless it was cancelled."""
+
+    def __init__(self, job: Job, on_result: Callable[[Result], None]) -> None:
+        super().__init__(name="training", daemon=True)
+        self._job, self._on_result = job, on_result
+        self._process: subprocess.Popen[bytes] | None = None
+        self._is_cancelled = False
+
+    def run(self) -> None:
+        try:
+            result = self._train()
+        except (OSError, subprocess.TimeoutExpired, msgspec.DecodeError) as error:
+            result = Result("failed", f"the training could not finish: {error}")
+        if not self._is_cancelled:
+            self._on_result(result)
+
+    def cancel(self) -> None:
+        self._is_cancelled = True
+        while self.is_alive():  # it may not have started its process yet
+            if self._process:
+                self._process.kill()
+            self.join(0.05)
+
+    def _train(self) -> Result:
+        command = [sys.executable, "-P", "-m", "bandwatch_fusion.learning.training"]
+        pipe = subprocess.PIPE
+        with subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=pipe, env=os.environ | ONE_THREAD) as process:
+            self._process = process
+            try:
+                if os.name == "posix":
+                    os.setpriority(os.PRIO_PROCESS, process.pid, os.nice(0) + NICENESS)
+                answer, complaints = process.communicate(msgspec.msgpack.encode(self._job), TIMEOUT_S)
+            finally:
+                process.kill()
+        if process.returncode:
+            last_line = complaints.decode(errors="replace").strip().rpartition("\n")[2]
+            return Result("failed", f"the training ended with status {process.returncode} {last_line}".strip())
+        return msgspec.msgpack.decode(answer, type=Result)
