@@ -1,7 +1,6 @@
 """Reading rtl_power CSV against `pandas.read_csv`, and the peak memory of `detect` as its input grows tenfold."""
 
 import argparse
-import os
 import subprocess
 import sys
 import tempfile
@@ -51,15 +50,6 @@ def write_iq(path, size_bytes):
             file.write(block[: int(size_bytes) // 2 * 2 - file.tell()])
 
 
-def usage(command, **options):
-    """The CPU time in seconds and the peak memory in MB of a command."""
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, **options) as process:
-        _, status, used = os.wait4(process.pid, 0)
-    if status:
-        raise subprocess.CalledProcessError(status, command)
-    return used.ru_utime + used.ru_stime, used.ru_maxrss / 1024
-
-
 def cpu_s(work):
     start_s = time.process_time()
     work()
@@ -88,7 +78,7 @@ def verdict(holds):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--speed-mb", type=float, default=20, help="size of each file for pandas; 0 to skip")
+    parser.add_argument("--speed-mb", type=float, default=100, help="size of each file for pandas; 0 to skip")
     parser.add_argument("--memory-mb", type=float, default=1000, help="size of the larger file; 0 to skip")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:

@@ -29,14 +29,17 @@ def assemble(batches: Iterable[Hops | Pause]) -> Iterator[Sweep]:
     """The sweeps of a stream of hops."""
     assembler = _Assembler()
     for batch in batches:
-        yield from assembler.add(batch) if isinstance(batch, Hops) else assembler.pause(batch)
-    yield from assembler.finish()
+        yield from assembler.add(batch) if isinstance(batch, Hops) else assembler.flush(batch.ends_sweep)
+    yield from assembler.flush(ends_sweep=True)
 
 
 class _Assembler:
+    """Most sweeps are just like the one before, and are cut in bulk. The others are followed hop by hop."""
+
     def __init__(self) -> None:
         self._waiting: list[Hops] = []
-        self._boundary = _Boundary(None)  # has seen the waiting hops
+        self._waiting_hops = self._waiting_levels = 0
+        self._boundary = _Boundary(None)  # has seen all of the waiting hops, or none
         self._layouts: deque[Layout] = deque(maxlen=REMEMBERED_LAYOUTS)  # the latest first
         self._partial: list[Shape] = []
         self._partial_repeats = 0
@@ -45,43 +48,55 @@ class _Assembler:
         if not len(hops.table):
             return
         self._waiting.append(hops)
-        count = self._boundary.find(hops.table)
-        if count is None:
-            return
-        hops, done = Hops.join(self._waiting), 0
-        while count is not None:
-            yield self._one_sweep(hops, hops.table[done : done + count])
-            done += count
-            layout = self._layouts[0]
-            regular = _regular_sweeps(hops.table[done:], layout)
-            yield from _sweeps(layout, hops, regular, regular["offset"])
-            done += regular.size
-            self._boundary = _Boundary(layout)
-            count = self._boundary.find(hops.table[done:])
-        self._waiting = [hops.after(done)]
-
-    def pause(self, pause: Pause) -> Iterator[Sweep]:
-        """A live sweep need not wait for the next one to begin, if it is plainly whole."""
-        if pause.ends_sweep or self._boundary.is_whole():
-            yield from self.finish()
-
-    def finish(self) -> Iterator[Sweep]:
+        self._waiting_hops += len(hops.table)
+        self._waiting_levels += len(hops.levels_db)
         if self._boundary.shapes:
-            hops = Hops.join(self._waiting)
-            yield self._one_sweep(hops, hops.table)
-            self._waiting, self._boundary = [], _Boundary(self._layouts[0])
+            if count := self._boundary.find(hops.table):
+                yield from self._cut(first_count=count)
+        elif not self._may_be_regular(self._waiting_hops) or self._waiting_levels > MAX_BINS:
+            yield from self._cut(follow_all=self._waiting_levels > MAX_BINS)
+
+    def flush(self, ends_sweep: bool) -> Iterator[Sweep]:
+        """No more hops are at hand. A sweep need not wait for the next one to begin, if it is plainly whole."""
+        if self._waiting and not self._boundary.shapes:
+            yield from self._cut(follow_all=True)
+        if self._waiting and (ends_sweep or self._boundary.is_whole()):
+            yield from self._cut(first_count=self._waiting_hops)
+
+    def _may_be_regular(self, hops: int) -> bool:
+        """Whether so few hops could still be the start of a regular sweep."""
+        return bool(self._layouts) and hops <= self._layouts[0].hops
+
+    def _cut(self, first_count: int | None = None, follow_all: bool = False) -> Iterator[Sweep]:
+        hops, done, count = Hops.join(self._waiting), 0, first_count
+        while True:
+            if count:
+                yield self._one_sweep(hops, hops.table[done : done + count])
+                done += count
+                self._boundary = _Boundary(self._layouts[0])
+            if self._layouts and (regular := _regular_sweeps(hops.table[done:], self._layouts[0])).size:
+                yield from _sweeps(self._layouts[0], hops, regular, regular["offset"])
+                done += regular.size
+                self._partial = []
+            if self._may_be_regular(len(hops.table) - done) and not follow_all:
+                break
+            if not (count := self._boundary.find(hops.table[done:])):
+                break
+        rest = hops.after(done)
+        self._waiting = [rest] if len(rest.table) else []
+        self._waiting_hops, self._waiting_levels = len(rest.table), len(rest.levels_db)
 
     def _one_sweep(self, hops: Hops, table: NDArray[Any]) -> Sweep:
         shapes = shapes_of(table)
         layout = self._layout_for(table, shapes)
-        offsets = np.full((1, len(layout.table)), -1)
+        offsets = np.full((1, layout.hops), -1)
         offsets[0, [layout.hop_of_shape[shape] for shape in shapes]] = table["offset"]
         return next(_sweeps(layout, hops, table[None], offsets))
 
     def _layout_for(self, table: NDArray[Any], shapes: list[Shape]) -> Layout:
         """The latest layout that has all these hops, or else a new one."""
         layout = next((old for old in self._layouts if all(shape in old.hop_of_shape for shape in shapes)), None)
-        is_partial = layout is not None and len(shapes) < len(layout.table)
+        is_partial = layout is not None and len(shapes) < layout.hops
         self._partial_repeats = self._partial_repeats + 1 if shapes == self._partial else 1
         self._partial = shapes if is_partial else []
         if layout is None or self._partial_repeats >= NARROWED_AFTER:
@@ -147,21 +162,25 @@ class _Boundary:
 
 def _regular_sweeps(table: NDArray[Any], layout: Layout) -> NDArray[Any]:
     """Sweeps by hops: those at the head of the table that are just like the layout, and are followed by its start."""
-    size = len(layout.table)
+    size = layout.hops
     most = max(len(table) - 1, 0) // size
-    if most and table["start_hz"][size] != layout.table["start_hz"][0]:
-        most = 0
-    rows = table[: most * size].reshape(most, size)
-    is_like = (rows["start_hz"] == layout.table["start_hz"]) & (rows["bins"] == layout.table["bins"])
-    is_like &= rows["bin_hz"] == layout.table["bin_hz"]
-    is_like &= ~rows["shares_stamp"] | (rows["time_s"] == rows["time_s"][:, :1])
-    is_regular = is_like.all(axis=1) & (table["start_hz"][size::size][:most] == layout.table["start_hz"][0])
-    return rows if is_regular.all() else rows[: is_regular.argmin()]
+    regular = 0
+    while regular < most:  # in growing slices, as a damaged file has few in a row
+        stop = min(8 * regular + 8, most)
+        rows = table[regular * size : stop * size].reshape(-1, size)
+        is_like = (
+            (rows["start_hz"] == layout.start_hz) & (rows["bins"] == layout.bins) & (rows["bin_hz"] == layout.bin_hz)
+        )
+        is_like &= ~rows["shares_stamp"] | (rows["time_s"] == rows["time_s"][:, :1])
+        next_starts_hz = table["start_hz"][(regular + 1) * size : stop * size + 1 : size]
+        is_regular = is_like.all(axis=1) & (next_starts_hz == layout.start_hz[0])
+        if not is_regular.all():
+            most = stop = regular + int(is_regular.argmin())
+        regular = stop
+    return table[: regular * size].reshape(-1, size)
 
 
 def _sweeps(layout: Layout, hops: Hops, rows: NDArray[Any], offsets: Ints) -> Iterator[Sweep]:
-    if not len(rows):
-        return
     times_s = rows["time_s"][:, 0]
     durations_s, dwells_s = (rows["end_s"][:, -1] - times_s).tolist(), rows["dwell_s"].max(axis=1).tolist()
     levels_db = layout.arrange(hops.levels_db, offsets)

@@ -2,22 +2,24 @@
 
 import math
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
+from functools import cache
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 from bandwatch.spectrum import Floats, Ints
 
 GARBLED = math.inf  # stands for text that is no number; NaN is for a number that is missing
 MAX_FIELD_BYTES = 96
+PADDING = b" " * (MAX_FIELD_BYTES + 8)
 MAX_LINEAR_POWER = 0.01  # levels that are all positive and mostly below this are no decibels
 MAX_LEVEL = 1e30  # fits a float32
 
 # What C libraries print for NaN and infinity, and what spreadsheets make of that.
 _NO_NUMBER = re.compile(rb"|[=']?[-+]?(nan(\(\w*\))?|inf(inity)?|1\.#\w+|1\.\$)|#[\w/]+[?!]?|n/?a|null|none|-+", re.I)
-_MASKS = np.where(np.arange(MAX_FIELD_BYTES) < np.arange(MAX_FIELD_BYTES + 1)[:, None], 255, 0).astype(np.uint8)
-_MULTIPLIERS = np.random.default_rng(0).integers(1 << 63, size=MAX_FIELD_BYTES // 8, dtype=np.uint64) * 2 + 1
+_MULTIPLIERS = np.random.default_rng(0).integers(1 << 63, size=len(PADDING) // 8, dtype=np.uint64) * 2 + 1
 
 
 def parse_number(text: bytes) -> float:
@@ -41,41 +43,53 @@ class FieldCache:
     whole-array operations, is several times as fast as any parser, and leaves the parsing to one plain function.
     """
 
-    def __init__(self, parse: Callable[[bytes], float | Sequence[float]], slot_bits: int, numbers: int = 1) -> None:
+    def __init__(self, parse: Callable[[bytes], Any], dtype: DTypeLike, slot_bits: int) -> None:
+        self._slot_bits = slot_bits  # spellings that share a slot are merely parsed again
         self._parse = parse
-        self._slot_bits = slot_bits
-        self._shape = (1 << slot_bits, numbers) if numbers > 1 else (1 << slot_bits,)
-        self._tables: dict[int, tuple[NDArray[np.uint64], Floats]] = {}  # by the words in a key
+        self._dtype = dtype
+        self._tables: dict[int, tuple[NDArray[np.uint64], NDArray[Any]]] = {}  # by the words in a key
 
-    def __call__(self, padded: bytes, starts: Ints, lengths: Ints) -> Floats:
-        """The numbers in each field of a text that suits `spellings`."""
-        texts = spellings(padded, starts, lengths)
+    def __call__(self, texts: NDArray[np.bytes_]) -> NDArray[Any]:
+        """The meaning of each of some `spellings`."""
         words = texts.itemsize // 8
         keys = texts.view(np.uint64).reshape(-1, words)
         if words not in self._tables:
-            # An unused slot has the key of an empty field.
-            values = np.full(self._shape, self._parse(b""), float)
-            self._tables[words] = np.zeros((len(values), words), np.uint64), values
+            size = 1 << self._slot_bits
+            self._tables[words] = np.zeros((size, words), np.uint64), np.zeros(size, self._dtype)
+            self._tables[words][1][0] = self._parse(b"")  # an empty field has the key of an unused slot
         known_keys, known_values = self._tables[words]
         hashes = keys[:, 0] * _MULTIPLIERS[0] if words == 1 else keys @ _MULTIPLIERS[:words]
-        slots = (hashes >> np.uint64(64 - self._slot_bits)).view(np.int64)
-        values = known_values.take(slots, axis=0)
-        missed = np.flatnonzero(known_keys.take(slots, axis=0) != keys) // words
+        hashes >>= np.uint64(64 - self._slot_bits)
+        slots = hashes.view(np.int64)
+        values = known_values.take(slots)
+        missed = np.flatnonzero(known_keys.take(slots, axis=0) != keys)
         if missed.size:
-            missed = missed[np.diff(missed, prepend=-1) > 0]
+            if words > 1:
+                missed //= words
+                missed = missed[np.concatenate([[True], missed[1:] != missed[:-1]])]
             new_texts = texts[missed].tolist()
-            parsed = {text: self._parse(text) for text in set(new_texts)}
-            values[missed] = [parsed[text] for text in new_texts]
+            numbering = {text: number for number, text in enumerate(set(new_texts))}
+            parsed = np.array([*map(self._parse, numbering)], self._dtype)
+            values[missed] = parsed.take([*map(numbering.__getitem__, new_texts)])
             known_keys[slots[missed]], known_values[slots[missed]] = keys[missed], values[missed]
-        if texts.itemsize == MAX_FIELD_BYTES:
-            values[lengths > MAX_FIELD_BYTES] = GARBLED
         return values
 
 
-def spellings(padded: bytes, starts: Ints, lengths: Ints) -> NDArray[np.bytes_]:
-    """Fields as strings of whole 8-byte words. The text must hold no NUL, and run on for MAX_FIELD_BYTES after them."""
-    size = 8 * math.ceil(min(lengths.max(initial=1), MAX_FIELD_BYTES) / 8)
+def spellings(padded: bytes, starts: Ints, stops: Ints, spare_bytes: int = 0) -> NDArray[np.bytes_]:
+    """Fields as strings of whole 8-byte words. The text must hold no NUL, and end in PADDING."""
+    lengths = stops - starts
+    longest = int(lengths.max(initial=1))
+    size = 8 * math.ceil((min(longest, MAX_FIELD_BYTES) + spare_bytes) / 8)
     windows = np.ndarray(len(padded) - size + 1, "u8" if size == 8 else f"V{size}", padded, strides=(1,))
     words = windows[starts].view(np.uint64)
-    words &= np.ascontiguousarray(_MASKS[:, :size]).view(np.uint64).take(lengths, axis=0, mode="clip").ravel()
-    return words.view(f"S{size}")
+    words &= _masks(size).take(lengths, axis=0, mode="clip").ravel()
+    texts = words.view(f"S{size}")
+    if longest > MAX_FIELD_BYTES:
+        texts[lengths > MAX_FIELD_BYTES] = b"?"
+    return texts
+
+
+@cache
+def _masks(size: int) -> NDArray[np.uint64]:
+    """For each length, the words that keep so many bytes."""
+    return (np.tri(size + 1, size, -1, np.uint8) * np.uint8(255)).view(np.uint64)

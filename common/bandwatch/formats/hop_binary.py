@@ -9,13 +9,13 @@ import numpy as np
 
 from bandwatch.formats.assembly import Pause, assemble
 from bandwatch.formats.fields import to_decibels
+from bandwatch.formats.hop_rows import HACKRF_ROW_HZ
 from bandwatch.formats.hops import Hops, is_plausible
 from bandwatch.formats.source import Source
 from bandwatch.formats.stamps import is_time
 from bandwatch.spectrum import MAX_BINS, Sweep
 
 VALUE_BYTES = 4
-HACKRF_ROW_HZ = 5_000_000
 HACKRF_RANGE_BYTES = 16  # its length field counts the two frequencies too
 Fields = dict[str, float]
 

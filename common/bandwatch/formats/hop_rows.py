@@ -3,14 +3,12 @@
 A row is a stamp, then low Hz, high Hz, step Hz, a number of samples, and the values.
 """
 
-from typing import Any, NamedTuple
+import math
+from typing import NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
+from bandwatch.formats.hops import ROUNDING_HZ, is_plausible
 
-from bandwatch.formats.hops import HOP, INTERLEAVED_HOPS, ROUNDING_HZ, is_plausible
-from bandwatch.spectrum import Floats, Ints, Mask
-
+HACKRF_ROW_HZ = 5_000_000
 STEP_ROUNDING_HZ = 0.0051  # the step is printed with two decimals
 MOST_CROPPED_BINS = 2  # rtl_power rounds a cropped hop's span down and its bins up
 # rtl_power samples a hop narrower than 1 MHz at up to 2.8 MS/s, and counts each FFT once for each sample it summed.
@@ -18,53 +16,45 @@ RTL_POWER_MIN_RATE_HZ, RTL_POWER_MAX_RATE_HZ = 1e6, 2.8e6
 RTL_POWER_BUFFER_SAMPLES = 8192  # what it counts as one sample when it gives one value a hop
 
 
-class Rows(NamedTuple):
-    """An entry for each row."""
-
-    time_s: Floats
-    low_hz: Floats
-    high_hz: Floats
-    step_hz: Floats
-    samples: Floats
-    values: Ints  # how many
-    offset: Ints  # of its first value
+class Row(NamedTuple):
+    start_hz: float  # the lower edge of the first bin
+    bin_hz: float
+    bins: int
+    sample_s: float  # the listening time that the row counts as one sample
+    shares_stamp: bool = False
+    is_interleaved: bool = False
 
 
-def rtl_power_count_s(bins: Any, bin_hz: Any) -> Any:
-    """The listening time that rtl_power counts as one sample."""
-    rate_hz = 2 ** np.ceil(np.log2(bins)) * bin_hz
-    summed = np.where(rate_hz < RTL_POWER_MIN_RATE_HZ, RTL_POWER_MAX_RATE_HZ // rate_hz, 1)
-    return np.where(bins == 1, RTL_POWER_BUFFER_SAMPLES, 1 / summed) / bin_hz
+def rtl_power_sample_s(bins: int, bin_hz: float) -> float:
+    if bins == 1:
+        return RTL_POWER_BUFFER_SAMPLES / bin_hz
+    rate_hz = 2 ** (bins - 1).bit_length() * bin_hz
+    return 1 / bin_hz / (RTL_POWER_MAX_RATE_HZ // rate_hz if rate_hz < RTL_POWER_MIN_RATE_HZ else 1)
 
 
-@np.errstate(all="ignore")  # garbled rows hold anything, and fail the tests
-def interpret(rows: Rows, is_soapy: Mask) -> tuple[NDArray[Any], Mask]:
-    """The hop that each row stands for, and whether it has the number of values that its range calls for."""
-    span_hz, step_hz, values = rows.high_hz - rows.low_hz, rows.step_hz, rows.values
+def interpret(low_hz: float, high_hz: float, step_hz: float, values: int, is_soapy: bool) -> Row | None:
+    """The hop that a row stands for, or None if its range calls for another number of values."""
+    span_hz = high_hz - low_hz
+    if not is_plausible(low_hz, span_hz / values, values):
+        return None
 
-    def fits(bins: Any) -> Mask:
-        return abs(span_hz - bins * step_hz) <= bins * STEP_ROUNDING_HZ + np.minimum(ROUNDING_HZ, step_hz / 2)
+    def fits(bins: int) -> bool:
+        return bins > 0 and abs(span_hz - bins * step_hz) <= bins * STEP_ROUNDING_HZ + min(ROUNDING_HZ, step_hz / 2)
 
-    fits_all, fits_fewer = fits(values), fits(values - 1)
-    is_hackrf = fits_all & (rows.samples == INTERLEAVED_HOPS * values) & (rows.samples % 8 == 4)
-    is_total = (values <= 2) & fits(1)
-    # rtl_power has an even number of bins, and prints the last one twice.
-    repeats_last = np.where(values % 2, fits_fewer | ~fits_all, fits_fewer & ~fits_all) & ~is_hackrf & ~is_soapy
-    bins = np.where(is_total, 1, values - repeats_last)
-    bin_hz = np.full(len(bins), np.nan)
-    for cropped in range(MOST_CROPPED_BINS, -1, -1):
-        bin_hz = np.where(fits(bins - cropped) & (repeats_last | (cropped == 0)), span_hz / (bins - cropped), bin_hz)
-    # Some forks cut the step down to whole hertz.
-    is_cut_step = np.isnan(bin_hz) & (np.floor(span_hz / values) == step_hz) & (values % 2 == 0)
-    bin_hz = np.where(is_cut_step, span_hz / values, bin_hz)
-
-    table = np.zeros(len(bins), HOP)
-    # The middle bin is centred on the middle of the range, except where the range runs from edge to edge.
-    half_bin_hz = np.where(is_hackrf | is_total, 0, bin_hz / 2)
-    table["start_hz"] = (rows.low_hz + rows.high_hz - bins * bin_hz) / 2 - half_bin_hz
-    table["bin_hz"], table["bins"], table["offset"] = bin_hz, bins, rows.offset
-    table["time_s"] = table["end_s"] = rows.time_s
-    count_s = np.where(is_hackrf | is_soapy, 1 / (bin_hz * bins), rtl_power_count_s(bins, bin_hz))
-    table["dwell_s"] = np.where(is_hackrf, 1 / bin_hz, rows.samples * count_s)
-    table["shares_stamp"], table["is_interleaved"] = repeats_last | (is_total & (values == 2)), is_hackrf
-    return table, is_plausible(table["start_hz"], bin_hz, bins)
+    if values <= 2 and fits(1):  # the total power from edge to edge
+        return Row(low_hz, span_hz, 1, rtl_power_sample_s(1, span_hz), shares_stamp=values == 2)
+    bin_hz = span_hz / values
+    if fits(values) and is_soapy:  # `low` is the centre of the first bin
+        return Row(low_hz - bin_hz / 2, bin_hz, values, 1 / span_hz)
+    if fits(values) and span_hz == HACKRF_ROW_HZ and not fits(values - 1):  # `low` is its edge; a quarter of one FFT
+        return Row(low_hz, bin_hz, values, 1 / (4 * span_hz), is_interleaved=True)
+    # osmocom's rtl_power has an even number of bins, prints the last twice, and centres the middle one in the range.
+    bins = values - 1
+    spanned = next((bins - cropped for cropped in range(MOST_CROPPED_BINS + 1) if fits(bins - cropped)), None)
+    if spanned and (values % 2 or (spanned == bins and not fits(values))):
+        bin_hz = span_hz / spanned
+        start_hz = (low_hz + high_hz - values * bin_hz) / 2
+        return Row(start_hz, bin_hz, bins, rtl_power_sample_s(bins, bin_hz), shares_stamp=True)
+    if fits(values) or math.floor(bin_hz) == step_hz:  # its forks repeat nothing, and cut the step to whole hertz
+        return Row(low_hz - bin_hz / 2, bin_hz, values, rtl_power_sample_s(values, bin_hz))
+    return None

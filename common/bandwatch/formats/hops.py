@@ -76,9 +76,9 @@ class Shape(NamedTuple):
         return self.bins * self.bin_hz
 
 
-def is_plausible(start_hz: Any, bin_hz: Any, bins: Any) -> Any:
-    """Whether a receiver could have such a hop. It takes numbers or arrays."""
-    return (bins > 0) & (bin_hz >= MIN_BIN_HZ) & (abs(start_hz) + bins * bin_hz < MAX_HZ / 2)
+def is_plausible(start_hz: float, bin_hz: float, bins: float) -> bool:
+    """Whether a receiver could have such a hop."""
+    return bins > 0 and bin_hz >= MIN_BIN_HZ and abs(start_hz) + bins * bin_hz < MAX_HZ / 2
 
 
 def shapes_of(table: NDArray[Any]) -> list[Shape]:
@@ -97,7 +97,8 @@ class Layout:
     """The grid of the sweeps that consist of certain hops, and the way from their levels to its bins."""
 
     def __init__(self, table: NDArray[Any]) -> None:
-        self.table = table.copy()
+        self.hops = len(table)
+        self.start_hz, self.bin_hz, self.bins = (table[name].copy() for name in Shape._fields)
         shapes = shapes_of(table)
         self.hop_of_shape = {shape: hop for hop, shape in enumerate(shapes)}
         period = INTERLEAVED_HOPS if table["is_interleaved"].all() else 1
@@ -105,15 +106,16 @@ class Layout:
         self.grid = shared_grid(tuple(piece.span for piece in pieces))
         self._hop = np.concatenate([piece.hop for piece in pieces])
         self._place = np.concatenate([piece.place for piece in pieces])
+        self._lost_bins = np.flatnonzero(self._hop < 0)
 
     def arrange(self, levels_db: Floats, offsets: Ints) -> Floats:
         """Sweeps by bins, from the offset of each hop in each sweep. A hop that is missing has a negative one."""
-        offsets = np.concatenate([offsets, np.full((len(offsets), 1), -1)], axis=1)
         at = offsets.take(self._hop, axis=1)
-        is_missing = at < 0
         at += self._place
         power_db = levels_db.take(at, mode="clip")
-        power_db[is_missing] = np.nan
+        power_db[:, self._lost_bins] = np.nan
+        if offsets.min() < 0:
+            power_db[offsets.take(self._hop, axis=1) < 0] = np.nan
         return power_db
 
 

@@ -15,7 +15,7 @@ from typing import IO
 from bandwatch.errors import BandwatchError
 from bandwatch.formats.damage import Damage
 
-CHUNK_BYTES = 1 << 18  # enough to hide the cost of a call, and small enough for the processor's cache
+CHUNK_BYTES = 1 << 19  # enough to hide the cost of a call, and small enough for the processor's cache
 MAX_LINE_BYTES = 1 << 26  # rtl_power's longest row, of two million bins, is a quarter of this
 PAUSE_S = 0.25  # a pipe that is silent for this long is between sweeps
 SNIFFED_BYTES = 256

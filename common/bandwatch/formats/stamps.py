@@ -3,7 +3,6 @@
 import math
 import re
 import warnings
-from contextlib import suppress
 from datetime import UTC, datetime, timedelta, tzinfo
 from zoneinfo import ZoneInfo
 
@@ -63,9 +62,11 @@ class StampReader:
         return time_s if is_time(time_s) else math.nan
 
     def _parse(self, text: str) -> datetime:
-        with suppress(ValueError):
-            if ":" in text:
+        if ":" in text:  # a date alone is no stamp
+            try:
                 return datetime.fromisoformat(text)
+            except ValueError:
+                pass
         if _UNIX_TIME.fullmatch(text):
             return datetime.fromtimestamp(float(text), UTC)
         if serial := _SERIAL_DAY.fullmatch(text):
@@ -89,7 +90,7 @@ class StampReader:
 
     def _place(self, stamp: datetime) -> float:
         """When clocks go back an hour repeats, and a stamp that would run backward is from its second pass."""
-        time_s = stamp.replace(tzinfo=self._zone).timestamp()
+        time_s = datetime.combine(stamp, stamp.time(), self._zone).timestamp()
         if time_s < self._latest_s:
             time_s = stamp.replace(tzinfo=self._zone, fold=1).timestamp()
         self._latest_s = time_s

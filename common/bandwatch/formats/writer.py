@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 
 import numpy as np
 
-from bandwatch.formats.hop_rows import rtl_power_count_s
+from bandwatch.formats.hop_rows import rtl_power_sample_s
 from bandwatch.spectrum import Span, Sweep
 
 
@@ -27,7 +27,7 @@ def format_rtl_power(sweep: Sweep) -> str:
 
 def _head(hop: Span, dwell_s: float | None) -> str:
     low_hz = hop.start_hz + (hop.bin_hz / 2 if hop.bins > 1 else 0)
-    samples = max(round((dwell_s or 0) / rtl_power_count_s(hop.bins, hop.bin_hz)), 1)
+    samples = max(round((dwell_s or 0) / rtl_power_sample_s(hop.bins, hop.bin_hz)), 1)
     decimals = 0 if hop.bin_hz >= 20 else 4  # whole hertz would move narrower bins
     high_hz = low_hz + hop.bins * hop.bin_hz
     return f"{low_hz:.{decimals}f}, {high_hz:.{decimals}f}, {hop.bin_hz:.{decimals or 2}f}, {samples}"
