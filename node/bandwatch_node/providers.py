@@ -3,6 +3,7 @@
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -16,11 +17,9 @@ from bandwatch_node.sources.source import Finished
 RangesHz = Sequence[tuple[float, float]]
 
 
-def live_sweeps(
-    ranges_hz: RangesHz, *, source: str = "rtlsdr", bin_hz: float | None = None, gain_db: float | None = None
-) -> Generator[Sweep, None, None]:
-    """Sweeps until the generator is closed."""
-    settings = validate({"source": source, "gain": gain_db}, SourceSettings, "")
+def live_sweeps(ranges_hz: RangesHz, *, bin_hz: float | None = None, **options: Any) -> Generator[Sweep, None, None]:
+    """Sweeps until the generator is closed. Options are those of SourceSettings, and None stands for not given."""
+    settings = validate({name: value for name, value in options.items() if value is not None}, SourceSettings, "")
     with open_source(settings, ranges_hz, bin_hz) as receiver:
         yield from sweeps_within(receiver, settings, ranges_hz)
 

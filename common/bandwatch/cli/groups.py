@@ -9,7 +9,7 @@ CommandCode = Callable[..., None]
 
 
 def option_group(name: str, build: Callable[..., Any]) -> Callable[[CommandCode], CommandCode]:
-    """A decorator that gives a command the keyword options of `build`, and passes its result as the parameter `name`."""
+    """A decorator that gives a command the options of `build`, and passes its result as the parameter `name`."""
     added = inspect.signature(build).parameters
 
     def decorate(command: CommandCode) -> CommandCode:

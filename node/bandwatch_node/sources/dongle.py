@@ -107,7 +107,7 @@ class Dongle:
 
     def __init__(self, settings: SourceSettings, rate_hz: int) -> None:
         self._bytes_per_s = 2 * rate_hz
-        self._settle_s = SETTLE_S if settings.settle is None else settings.settle
+        self.settle_s = SETTLE_S if settings.settle is None else settings.settle
         self._timeout_s = settings.timeout or TIMEOUT_S
         self._process = DongleProcess()
         try:
@@ -119,7 +119,7 @@ class Dongle:
                 ppm=settings.ppm,
                 bias_tee=settings.bias_tee,
                 direct_sampling=DIRECT_SAMPLING_MODES[settings.direct_sampling],
-                stale_bytes=round(self._settle_s * self._bytes_per_s),
+                stale_bytes=round(self.settle_s * self._bytes_per_s),
             )
             self.chip = identify(settings, opened["tuner_type"], self._process.dongles[index]["product"])
         except BaseException:
@@ -128,7 +128,7 @@ class Dongle:
         self.name = f"RTL-SDR {self._process.dongles[index]['serial']} ({self.chip.name})"
 
     def capture(self, centre_hz: int, gain: int, size_bytes: int) -> bytes:
-        timeout_s = self._timeout_s + self._settle_s + size_bytes / self._bytes_per_s
+        timeout_s = self._timeout_s + self.settle_s + size_bytes / self._bytes_per_s
         return self._process.ask(timeout_s, centre_hz=centre_hz, gain=gain, size_bytes=size_bytes)["samples"]
 
     def close(self) -> None:

@@ -8,6 +8,7 @@ capture's bytes follow.
 """
 
 import ctypes
+import importlib.util
 import json
 import os
 import queue
@@ -52,10 +53,18 @@ def list_dongles(library: Any) -> list[dict[str, Any]]:
     return dongles
 
 
-def serve(out: BinaryIO, inbox: Iterator[dict[str, Any]]) -> None:
-    sys.modules["numpy"] = None  # type: ignore[assignment]  # pyrtlsdr would load it, for 15 MB that bytes do not need
-    import rtlsdr
+def import_driver() -> Any:
+    """pyrtlsdr's module `rtlsdr.rtlsdr` alone. The package would bring numpy, asyncio and a server, for 25 MB more."""
+    package = importlib.util.find_spec("rtlsdr")
+    if package is None:
+        raise ImportError("pyrtlsdr is not installed")
+    sys.modules["rtlsdr"] = importlib.util.module_from_spec(package)
+    sys.modules["numpy"] = None  # type: ignore[assignment]
+    return importlib.import_module("rtlsdr.rtlsdr")
 
+
+def serve(out: BinaryIO, inbox: Iterator[dict[str, Any]]) -> None:
+    rtlsdr = import_driver()
     answer(out, dongles=list_dongles(rtlsdr.librtlsdr))
     if (setup := next(inbox, None)) is None:
         return

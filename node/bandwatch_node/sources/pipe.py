@@ -18,7 +18,7 @@ import numpy as np
 
 from bandwatch.errors import BandwatchError
 from bandwatch.formats import read
-from bandwatch.spectrum import Sweep
+from bandwatch.spectrum import Floats, Sweep
 from bandwatch.units import format_seconds
 from bandwatch_node.sources.settings import SourceSettings
 from bandwatch_node.sources.source import TIMEOUT_S, Finished, ReceiverError, Source
@@ -72,7 +72,7 @@ class Pipe(Source):
         self._failure: str | None = None
 
     def _sweeps(self) -> Iterator[Sweep]:
-        last_db = np.empty(0)
+        last_db: Floats = np.empty(0)
         while sweep := self._next():
             if np.isfinite(last_db).sum() >= FEWEST_BINS_TO_COMPARE and np.array_equal(sweep.power_db, last_db, True):
                 raise ReceiverError(f"{self.name} repeats one sweep exactly, so its receiver has failed")

@@ -81,6 +81,7 @@ class RtlTcp:
         self._server = f"rtl_tcp at {host}:{port}"
         self._bytes_per_s = 2 * rate_hz
         self._timeout_s = settings.timeout or TIMEOUT_S
+        self._has_bias_tee = settings.bias_tee
         self._tuned: tuple[int, int] | None = None
         self._failure: str | None = None
         self._changed = threading.Condition()
@@ -103,7 +104,7 @@ class RtlTcp:
         while len(greeting) < GREETING.size:
             greeting += self._receive(GREETING.size - len(greeting), ": is another program using it?")
         round_trip_s = time.monotonic() - connected_s
-        self._settle_s = SETTLE_S + min(round_trip_s, 1.0) if settings.settle is None else settings.settle
+        self.settle_s = SETTLE_S + min(round_trip_s, 1.0) if settings.settle is None else settings.settle
         magic, tuner_type, _ = GREETING.unpack(greeting)
         if magic != b"RTL0":
             raise ReceiverError(f"what answers in place of {self._server} is another kind of server")
@@ -160,7 +161,7 @@ class RtlTcp:
         if (centre_hz, gain) != self._tuned:
             is_new_gain = not self._tuned or gain != self._tuned[1]
             self._send(({Command.GAIN: gain} if is_new_gain else {}) | {Command.CENTRE: centre_hz})
-            settle_s = self._settle_s + (0 if self._tuned else SETUP_S)
+            settle_s = self.settle_s + (0 if self._tuned else SETUP_S)
             self._tuned = (centre_hz, gain)
         with self._changed:
             self._stream.want(size_bytes, settle_s, time.monotonic())
@@ -175,8 +176,10 @@ class RtlTcp:
         raise ReceiverError(self._failure or too_slow)
 
     def close(self) -> None:
-        with suppress(ReceiverError, OSError):
-            self._send({Command.BIAS_TEE: False})
+        if self._has_bias_tee:
+            with suppress(ReceiverError):
+                self._send({Command.BIAS_TEE: False})
+                time.sleep(SETTLE_S)  # the server drops what it has not yet read when we go
         with suppress(OSError):
             self._socket.shutdown(socket.SHUT_RDWR)
 

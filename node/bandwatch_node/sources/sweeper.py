@@ -2,6 +2,7 @@
 
 import bisect
 import itertools
+import logging
 import math
 import time
 from collections.abc import Iterator
@@ -15,6 +16,7 @@ from bandwatch.dsp.samples import is_clipped
 from bandwatch.dsp.spectrometer import Spectrometer, Spectrum
 from bandwatch.errors import BandwatchError
 from bandwatch.spectrum import Status, Sweep
+from bandwatch.units import format_seconds
 from bandwatch_node.sources.settings import SourceSettings
 from bandwatch_node.sources.source import Source
 from bandwatch_node.sources.tuner import Tuner
@@ -26,6 +28,9 @@ DC_BINS = 2  # on each side of the centre: as far as the window spreads a carrie
 ASIDE_BINS = 8  # moves those bins well clear of the centre, where the passband is still flat
 HEADROOM = 1.26  # 2 dB, so that a signal that fades a little up and down does not clip every other sweep
 AMPLIFIED = np.clip(HEADROOM * (np.arange(256) - 127.5) + 128, 0, 255).astype(np.uint8).tobytes()
+LONG_SWEEP_S = 10.0  # from here on, silence would look like a fault
+
+log = logging.getLogger(__name__)
 
 
 class Capture(NamedTuple):
@@ -37,7 +42,7 @@ class Sweeper(Source):
     def __init__(self, tuner: Tuner, plan: HopPlan, settings: SourceSettings) -> None:
         super().__init__(tuner.name)
         self._tuner, self._plan, self._asked_gain_db = tuner, plan, settings.gain
-        self._capturing = ThreadPoolExecutor(1, "capture")
+        self._capturing = ThreadPoolExecutor(1, "capture")  # its thread ends when this is dropped
         self._meter = Spectrometer(plan.fft_size)
         samples = max(DWELL_S * plan.sample_rate_hz, FEWEST_FRAMES * plan.fft_size)
         if settings.dwell:
@@ -52,65 +57,55 @@ class Sweeper(Source):
         except BandwatchError:
             self.close()
             raise
+        if (sweep_s := len(plan.hops) * (self._dwell_s + tuner.settle_s)) > LONG_SWEEP_S:
+            log.warning("each sweep has %d hops, and takes at least %s", len(plan.hops), format_seconds(sweep_s))
 
     def close(self) -> None:
         super().close()
         self._tuner.close()
 
     def _sweeps(self) -> Iterator[Sweep]:
-        # A calibration holds for one gain, so a gain that is left to us starts from that one.
-        wanted_db = self._asked_gain_db
-        if wanted_db is None and self.calibration and self.calibration.grid == self._plan.grid:
-            wanted_db = self.calibration.gain_db
-        gains = self._tuner.chip.gains
-        gain = gains[-1] if wanted_db is None else min(gains, key=lambda gain: abs(gain / 10 - wanted_db))
-        try:
-            sweeps = self._sweeps_at(gain)
-            first = next(sweeps)
-            if self._asked_gain_db is None and (lower := self._highest_clean_gain(first, gain)) != gain:
-                sweeps = self._sweeps_at(lower)
-            else:
-                yield first
-            yield from sweeps
-        finally:
-            self._capturing.shutdown(wait=False, cancel_futures=True)
-
-    def _highest_clean_gain(self, sweep: Sweep, gain: int) -> int:
-        """Lower the gain until none of the hops that clipped in this sweep does."""
-        gains = self._tuner.chip.gains
-        clipped = [hop for hop in self._plan.hops if sweep.flags is not None and sweep.flags[hop.bins.start]]
-        for hop in sorted(clipped, key=lambda hop: -sweep.power_db[hop.bins].max()):
-
-            def clips(gain: int, centre_hz: float = hop.centre_hz) -> bool:
-                return is_clipped(self._order(centre_hz, gain, READ_BYTES).result().samples.translate(AMPLIFIED))
-
-            if gain > gains[0] and clips(gain):
-                gain = gains[bisect.bisect_left(gains, True, 1, gains.index(gain), key=clips) - 1]
-        return gain
-
-    def _sweeps_at(self, gain: int) -> Iterator[Sweep]:
         plan = self._plan
-        orders = (self._order(hop.centre_hz, gain, self._size_bytes) for hop in itertools.cycle(plan.hops))
-        began_s, pending = time.monotonic(), next(orders)
-        while True:
-            power_db = np.empty(plan.grid.bins, np.float32)
-            flags = np.zeros(plan.grid.bins, np.uint8)
-            for hop in plan.hops:
-                capture, pending = pending.result(), next(orders)
-                spectrum = self._measure(hop, gain, capture.samples)
-                plan.stitch(power_db, hop, spectrum.power_db)
-                if spectrum.is_clipped:
-                    flags[hop.bins] = Status.OVERLOAD
-            duration_s = max(capture.ended_s - began_s, self._dwell_s * len(plan.hops))
-            time_s = time.time() - (time.monotonic() - capture.ended_s) - duration_s
-            began_s = capture.ended_s
-            yield Sweep(
-                time_s, plan.grid, power_db, flags if flags.any() else None, duration_s, self._dwell_s, gain / 10
-            )
+        power_db, flags = np.empty(plan.grid.bins, np.float32), np.zeros(plan.grid.bins, np.uint8)
+        began_s, done = time.monotonic(), 0
+        gain = self._first_gain()
+        pending = self._order(plan.hops[0].centre_hz, gain)
+        for step, (hop, next_hop) in enumerate(itertools.pairwise(itertools.cycle(plan.hops))):
+            capture = pending.result()
+            # The gain is settled the first time round. Lowering it starts the sweep afresh, from the next hop on.
+            may_lower = self._asked_gain_db is None and step < len(plan.hops) and gain > self._tuner.chip.gains[0]
+            if may_lower and _nearly_clips(capture):
+                gain = self._highest_clean_gain(hop, below=gain)
+                began_s, done, pending = time.monotonic(), 0, self._order(next_hop.centre_hz, gain)
+                continue
+            pending = self._order(next_hop.centre_hz, gain)
+            spectrum = self._measure(hop, gain, capture.samples)
+            plan.stitch(power_db, hop, spectrum.power_db)
+            flags[hop.bins] = Status.OVERLOAD if spectrum.is_clipped else 0
+            done += 1
+            if done == len(plan.hops):
+                duration_s = max(capture.ended_s - began_s, self._dwell_s * done)
+                time_s = time.time() - (time.monotonic() - capture.ended_s) - duration_s
+                marks = flags.copy() if flags.any() else None
+                yield Sweep(time_s, plan.grid, power_db.copy(), marks, duration_s, self._dwell_s, gain / 10)
+                began_s, done = capture.ended_s, 0
 
-    def _order(self, centre_hz: float, gain: int, size_bytes: int) -> Future[Capture]:
+    def _first_gain(self) -> int:
+        wanted_db, gains = self._asked_gain_db, self._tuner.chip.gains
+        if wanted_db is None and self.calibration and self.calibration.grid == self._plan.grid:
+            wanted_db = self.calibration.gain_db  # it holds for that gain alone
+        return gains[-1] if wanted_db is None else min(gains, key=lambda gain: abs(gain / 10 - wanted_db))
+
+    def _highest_clean_gain(self, hop: Hop, below: int) -> int:
+        def clips(gain: int) -> bool:
+            return _nearly_clips(self._order(hop.centre_hz, gain).result())
+
+        gains = self._tuner.chip.gains
+        return gains[bisect.bisect_left(gains, True, 1, gains.index(below), key=clips) - 1]
+
+    def _order(self, centre_hz: float, gain: int) -> Future[Capture]:
         return self._capturing.submit(
-            lambda: Capture(self._tuner.capture(round(centre_hz), gain, size_bytes), time.monotonic())
+            lambda: Capture(self._tuner.capture(round(centre_hz), gain, self._size_bytes), time.monotonic())
         )
 
     def _measure(self, hop: Hop, gain: int, samples: bytes) -> Spectrum:
@@ -121,14 +116,14 @@ class Sweeper(Source):
         """
         spectrum = self._meter.measure(samples)
         centre = self._plan.fft_size // 2
-        nearby = 10 ** (np.median(spectrum.power_db[centre - ASIDE_BINS : centre + ASIDE_BINS]) / 10)
+        nearby = 10 ** (sorted(spectrum.power_db[centre - ASIDE_BINS : centre + ASIDE_BINS])[ASIDE_BINS] / 10)  # median
         # Two spreads of a bin's noise: too faint for any detector, and seldom reached by chance.
         faint = 1.5 * nearby / math.sqrt(len(samples) / 2 / self._plan.fft_size)
         if abs(self._mean(samples) - self._dc_offset) ** 2 < faint:
             return spectrum
 
         aside_hz = hop.centre_hz + ASIDE_BINS * self._plan.fft_bin_hz
-        samples = self._order(aside_hz, gain, self._size_bytes).result().samples
+        samples = self._order(aside_hz, gain).result().samples
         self._dc_offset = self._mean(samples)
         aside = self._meter.measure(samples)
         hidden = np.arange(centre - DC_BINS, centre + DC_BINS + 1)
@@ -140,3 +135,7 @@ class Sweeper(Source):
         """The DC term, where full scale is 1. The taper keeps strong signals nearby out of it."""
         levels = np.frombuffer(samples, np.uint8).reshape(-1, 2) - np.float32(127.5)
         return complex(*(self._taper @ levels))
+
+
+def _nearly_clips(capture: Capture) -> bool:
+    return is_clipped(capture.samples.translate(AMPLIFIED))

@@ -57,6 +57,7 @@ def identify(settings: SourceSettings, tuner_type: int, product: str = "") -> Ch
 class Tuner(Protocol):
     name: str
     chip: Chip
+    settle_s: float  # thrown away after each retune
 
     def capture(self, centre_hz: int, gain: int, size_bytes: int) -> bytes:
         """Unbroken unsigned 8-bit I/Q, all taken at this centre and gain. Raises ReceiverError instead of hanging."""
