@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from platformdirs import user_config_path, user_state_path
-from pydantic import BeforeValidator, ByteSize, Field
+from pydantic import AfterValidator, BeforeValidator, ByteSize, Field
 
 from bandwatch.config import Hertz, RangeHz, Seconds, validate
 from bandwatch.errors import BandwatchError
@@ -22,6 +22,15 @@ DEFAULT_PLAN = Plan(ranges=((87.5e6, 108e6),), bin_hz=10e3)  # the FM band, whic
 Ranges = Annotated[tuple[RangeHz, ...], BeforeValidator(lambda typed: [typed] if isinstance(typed, str) else typed)]
 
 
+def _at_least(least_bytes: int) -> AfterValidator:
+    def check(size_bytes: int) -> int:
+        if size_bytes < least_bytes:
+            raise BandwatchError(f'give at least {ByteSize(least_bytes).human_readable(True)}, with a unit: "20MB"')
+        return size_bytes
+
+    return AfterValidator(check)
+
+
 class NodeSettings(SourceSettings):
     """Ranges, bin width and method come from the center's plan unless they are set. Both lists of `ignore` hold."""
 
@@ -30,9 +39,9 @@ class NodeSettings(SourceSettings):
     method: str | None = None
     ignore: Ranges = ()
     report_interval: Seconds = Field(0.0, le=3600)
-    daily_cap: Annotated[ByteSize, Field(ge=1_000_000)] | None = None  # less would go on keeping the connection
-    spool_cap: ByteSize = Field(ByteSize(256_000_000), ge=10_000)  # a day and a half, at 2,048 bins a second
-    record_cap: Annotated[ByteSize, Field(ge=10_000)] | None = None
+    daily_cap: Annotated[ByteSize, _at_least(1_000_000)] | None = None  # less would go on keeping the connection
+    spool_cap: Annotated[ByteSize, _at_least(10_000)] = ByteSize(256_000_000)  # a day of 2,048 bins a second
+    record_cap: Annotated[ByteSize, _at_least(10_000)] | None = None
 
     def tuning(self, plan: Plan) -> tuple[tuple[tuple[float, float], ...], float]:
         """The ranges and bin width to sweep under a plan."""
@@ -41,6 +50,7 @@ class NodeSettings(SourceSettings):
 
 @dataclass(frozen=True)
 class NodeConfig:
+    path: Path
     enrolment: Enrolment
     settings: NodeSettings
     folder: Path  # for the spool, the recordings, and the last plan and model
@@ -65,7 +75,7 @@ def load_config(path: Path | None = None, data_dir: Path | None = None, **overri
     # By key, so that nodes can share a computer, and one never sends what another has spooled.
     subfolder = "node-" + hashlib.sha256(enrolment.public_key.encode()).hexdigest()[:12]
     base = data_dir or os.environ.get("STATE_DIRECTORY") or user_state_path("bandwatch")
-    return NodeConfig(enrolment, settings, Path(base) / subfolder)
+    return NodeConfig(path, enrolment, settings, Path(base) / subfolder)
 
 
 def _find_file() -> Path:

@@ -17,7 +17,6 @@ from bandwatch_node.journal import Journal
 from bandwatch_node.link import wait_for_input
 from bandwatch_node.orders import Orders
 from bandwatch_node.reader import Reader
-from bandwatch_node.recorder import Recorder
 from bandwatch_node.reporter import Reporter
 from bandwatch_node.spool import Spool
 from bandwatch_node.systemd import Watchdog
@@ -39,7 +38,11 @@ class Node:
         self._orders = Orders(config, self._journal)
         self._vitals = Vitals(self._journal)
         self._spool = Spool(folder / "spool", settings.spool_cap, self._clock.boot)
-        self._recorder = Recorder(folder / "recordings", settings.record_cap) if settings.record_cap else None
+        self._recorder = None
+        if settings.record_cap:
+            from bandwatch_node.recorder import Recorder  # it brings all the file formats, which take memory
+
+            self._recorder = Recorder(folder / "recordings", settings.record_cap)
         budget = Budget(folder, settings.daily_cap, monotonic())
         self._uplink = Uplink(config.enrolment, self._spool, self._clock, budget, self._heartbeat)
         self._reporter = Reporter(settings.report_interval, budget, self._journal, self._health, self._uplink.submit)

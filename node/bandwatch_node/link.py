@@ -35,7 +35,7 @@ class Link:
         for option, value in client_options(enrolment).items():
             self._socket.set(option, value)
         events = sum(_FAILURES) | zmq.EVENT_HANDSHAKE_SUCCEEDED
-        self._monitor = self._socket.get_monitor_socket(events, f"inproc://{secrets.token_hex(8)}")
+        self._monitor: zmq.Socket = self._socket.get_monitor_socket(events, f"inproc://{secrets.token_hex(8)}")
         self.sockets = [self._socket, self._monitor]
         self._socket.connect(enrolment.endpoint)
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from bandwatch.errors import BandwatchError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 1  # rises with the version of the frames too
 
 _HEADER = re.compile(rb"bandwatch-spool (\d{1,9}) ([\w-]+)\n")
 _NAME = re.compile(r"(\d{12})(?:-(\d+))?\.spool")  # a finished file's name holds its count, which spares reading it
@@ -36,7 +36,8 @@ class Segment:
     @classmethod
     def _found(cls, folder: Path, name: re.Match[str]) -> "Segment":
         path = folder / name[0]
-        with path.open("rb") as file:
+        header = None
+        with suppress(OSError), path.open("rb") as file:  # a worn card must not keep the node from starting
             header = _HEADER.match(file.readline(100))
         if header and int(header[1]) > FORMAT_VERSION:
             raise BandwatchError(f"{path} was written by a newer release: upgrade bandwatch")

@@ -43,7 +43,7 @@ class Spool:
         self._syncer = ThreadPoolExecutor(1)  # a card can take a second, and live reports must not wait
 
     def __len__(self) -> int:
-        return len(self._unwritten) + self._disk_count
+        return len(self._unwritten) + max(self._disk_count - len(self._settled), 0)
 
     def add(self, report: Report, now_s: float) -> None:
         self._unwritten[key_of(report)] = now_s, report

@@ -160,7 +160,7 @@ class Uplink:
             self._live_sent_s = now_s
 
     def _send_backlog(self, now_s: float) -> None:
-        if not self.is_up or len(self._spool) <= len(self._in_flight) or not self._has_room_for_backlog(now_s):
+        if not self.is_up or not self._has_room_for_backlog(now_s):
             return
         for boot, report in self._spool.backlog():
             if key_of(report) not in self._in_flight:

@@ -13,28 +13,29 @@ from msgspec import structs
 
 from bandwatch.errors import BandwatchError
 from bandwatch.wire.enrolment import Enrolment
+from bandwatch_node.cli.receiver import ReceiverOptions, with_receiver_options
 from bandwatch_node.config import load_config
 from bandwatch_node.daemon import Node
 from bandwatch_node.journal import FloodFilter
-from bandwatch_node.sources.settings import SOURCES
 
 log = logging.getLogger("bandwatch_node")
 
 
+@with_receiver_options
 def node(
     file: Annotated[
         Path | None,
         typer.Argument(help="The file that `bandwatch enroll` wrote; by default node.toml in the config folder."),
     ] = None,
-    source: Annotated[str | None, typer.Option(help=f"The receiver: {SOURCES}.")] = None,
     ranges: Annotated[
-        list[str] | None, typer.Option("--range", help="A range such as 88M:108M, in place of the plan's. May repeat.")
+        list[str] | None, typer.Option("--range", metavar="88M:108M", help="In place of the plan's. May repeat.")
     ] = None,
-    bin_width: Annotated[str | None, typer.Option(help="Such as 10k, in place of the plan's.")] = None,
+    bin_width: Annotated[str | None, typer.Option(metavar="HZ", help="Such as 10k, in place of the plan's.")] = None,
     method: Annotated[str | None, typer.Option(help="A detection method, in place of the plan's.")] = None,
-    gain: Annotated[str | None, typer.Option(help="In dB, or auto for the highest that does not clip.")] = None,
     center: Annotated[str | None, typer.Option(metavar="HOST:PORT", help="The center, if it has moved.")] = None,
     data_dir: Annotated[Path | None, typer.Option(help="Where to keep the spool, recordings, plan and model.")] = None,
+    *,
+    receiver: ReceiverOptions,
 ) -> None:
     """Sense, decide and report to a center, until stopped. Options override the settings in the file."""
     stop = Event()
@@ -44,7 +45,7 @@ def node(
     for handler in logging.root.handlers:
         handler.addFilter(FloodFilter())
 
-    config = load_config(file, data_dir, source=source, ranges=ranges, bin_width=bin_width, method=method, gain=gain)
+    config = load_config(file, data_dir, ranges=ranges, bin_width=bin_width, method=method, **receiver)
     if center:
         config = replace(config, enrolment=Enrolment(**structs.asdict(config.enrolment) | {"center": center}))
     config.folder.mkdir(mode=0o700, parents=True, exist_ok=True)

@@ -1,0 +1,48 @@
+import re
+
+import pytest
+
+from bandwatch.errors import BandwatchError
+from bandwatch.wire.enrolment import Enrolment, write_enrolment
+from bandwatch_node import config as config_module
+from bandwatch_node.config import DEFAULT_PLAN, load_config
+from tests.wire.test_enrolment import FIELDS
+
+
+@pytest.fixture
+def file(tmp_path):
+    write_enrolment(tmp_path / "node.toml", Enrolment(**FIELDS))
+    return tmp_path / "node.toml"
+
+
+def test_the_examples_in_the_file_work_and_the_command_line_goes_first(file, tmp_path):
+    file.write_text(re.sub(r"(?m)^# (\w+ = )", r"\1", file.read_text()))
+    settings = load_config(file, tmp_path, gain="auto", bin_width="5k", method=None).settings
+    assert (settings.report_interval, settings.daily_cap, settings.record_cap) == (60, 20e6, 1e9)
+    assert settings.gain is None
+    assert settings.tuning(DEFAULT_PLAN) == (((88e6, 108e6),), 5e3)
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ('rnages = ["88M:108M"]', "rnages: no such setting"),
+        ('ranges = "108M:88M"', "lower to a higher"),
+        ("daily_cap = 20", "daily_cap: .*at least 1.0MB"),
+        ('spool_cap = "plenty"', "spool_cap"),
+    ],
+)
+def test_a_mistake_is_named(file, line, cause):
+    file.write_text(file.read_text() + line)
+    with pytest.raises(BandwatchError, match=f"node.toml: .*{cause}"):
+        load_config(file)
+
+
+def test_the_file_and_the_folder_have_usual_places(file, tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "empty"))
+    monkeypatch.setenv("STATE_DIRECTORY", str(tmp_path / "state"))
+    monkeypatch.setattr(config_module, "SYSTEM_FILE", file)
+    assert load_config().folder.parent == tmp_path / "state"
+    file.unlink()
+    with pytest.raises(BandwatchError, match="bandwatch enroll"):
+        load_config()
