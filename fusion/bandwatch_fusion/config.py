@@ -16,6 +16,7 @@ from bandwatch.units import format_hz
 from bandwatch.wire import Plan
 from bandwatch_fusion.addresses import EVERYWHERE, HTTP_PORT, LOOPBACK, UPLINK_PORT, Address, parse_address
 from bandwatch_fusion.combine.zone import Zone
+from bandwatch_fusion.learning.settings import LearningSettings
 
 DEFAULT_ZONE = "default"
 FM_BAND_HZ = (87.5e6, 108e6)
@@ -23,8 +24,8 @@ DEFAULT_UPLINK = Address(EVERYWHERE, UPLINK_PORT)
 DEFAULT_HTTP = Address(LOOPBACK, HTTP_PORT)
 
 TEMPLATE = """\
-# The bandwatch center's settings, shown with their defaults. A running center follows changes to zones, history
-# and alerts within a second. The rest needs a restart.
+# The bandwatch center's settings, shown with their defaults. A running center follows changes within a second,
+# but new addresses need a restart.
 
 # listen = "0.0.0.0:5580"      # for nodes; the feed takes the next port
 # http = "127.0.0.1:8580"      # on any other address, the API needs the token in this folder
@@ -38,6 +39,10 @@ TEMPLATE = """\
 # [history]
 # max_size_mb = 2000
 # keep_bins = "10min"
+
+# [learning]
+# enabled = true
+# every = "10min"
 
 # [[alerts]]
 # url = "https://example.org/webhook"
@@ -98,7 +103,7 @@ class CenterConfig(Settings):
     zones: dict[Name, ZoneSettings] = Field(default_factory=dict)
     history: HistorySettings = HistorySettings()
     alerts: Annotated[tuple[AlertSettings, ...], OneOrMany, Field(max_length=100)] = ()
-    learning: dict[str, Any] = Field(default_factory=dict)
+    learning: LearningSettings = LearningSettings()
 
     @model_validator(mode="after")
     def _check_ports(self) -> Self:

@@ -5,6 +5,8 @@ import numpy as np
 from bandwatch.answers.usage import COLUMNS, Usage
 from bandwatch.spectrum import Ints
 
+OF_SIGNALS = ("occupied", "signal_sum", "firm", "firm_sum")
+
 
 def overlay(one: Usage, other: Usage) -> Usage:
     """Each bin was known, and was occupied, as often as the view that says so more often has it.
@@ -19,7 +21,7 @@ def overlay(one: Usage, other: Usage) -> Usage:
     knows_more, hears_more = one.known > other.known, one.occupied > other.occupied
     for name, column in COLUMNS.items():
         if column.merge is np.add:
-            is_better = hears_more if name in ("occupied", "signal_sum") else knows_more
+            is_better = hears_more if name in OF_SIGNALS else knows_more
             setattr(both, name, np.where(is_better, getattr(one, name), getattr(other, name)))
     unheard = both.sweeps - np.where(knows_more, one.sweeps, other.sweeps)
     both.unknown, both.unobserved = both.unknown + unheard, both.unobserved + unheard
