@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bandwatch.detect.noise import NEPERS_PER_DB, over_noise  # noqa: F401
+from bandwatch.detect.noise import over_noise
 from bandwatch.spectrum import Band, Floats, Mask, Sweep
 
 LOWEST_SNR = 1e-3  # a band whose mean does not pass the floor reads as -30 dB, not as minus infinity

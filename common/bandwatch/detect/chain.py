@@ -14,12 +14,13 @@ from bandwatch.spectrum import Floats
 
 # The chance that a signal ends at the next bin, from the faintest rung to the strongest. A faint signal can only
 # be seen if it is wide, so faint rungs last longer.
-END_CHANCES = np.array([1 / 200, 1 / 60, 1 / 20, 1 / 10])
+END_CHANCES = np.array([1 / 120, 1 / 40, 1 / 15, 1 / 8])
 STARTS_PER_BIN = 1e-3  # one signal in a thousand bins, where nothing else is known
-FAINTEST_SPREADS = 0.8  # fainter signals need over 50 bins to show
+FAINTEST_SPREADS = 0.92  # the rung also catches signals of half its height; fainter ones need hundreds of bins
 STRONGEST_SPREADS = 6.0  # one bin at this height is proof by itself, so higher ones need no rung of their own
-CHUNK_BINS = 1 << 13  # keeps the work inside the processor's cache
+_RUNG_POWERS = np.array([-np.inf, *np.linspace(0, 1, len(END_CHANCES))])[:, None]  # even steps, on a log scale
 OVERLAP_BINS = 256  # by then the chain has forgotten where a chunk began
+CHUNK_BINS = 4096 - 2 * OVERLAP_BINS  # keeps the work inside the processor's cache
 
 
 def occupancy(
@@ -37,7 +38,7 @@ def occupancy(
     """
     lowest_db = max(faintest_db, FAINTEST_SPREADS * spread_db)
     top = max(STRONGEST_SPREADS * spread_db / lowest_db, 2.0)
-    rungs = lowest_db * NEPERS_PER_DB * np.append(0, top ** np.linspace(0, 1, len(END_CHANCES)))[:, None]
+    rungs = lowest_db * NEPERS_PER_DB * top**_RUNG_POWERS
     weight = averages_for(spread_db) / bins_per_sample
     transitions = _transitions(float(f"{starts_per_bin:.2g}"))
     probability = np.empty(len(excess_db))
@@ -77,25 +78,26 @@ def posterior(likelihood: Floats, transitions: Floats) -> Floats:
     That takes a few array operations for each level, where the textbook loop takes a few for each bin.
     """
     states, bins = likelihood.shape
-    padded = np.ones((states, 1 << (bins - 1).bit_length()))
+    padded = np.ones((states, 2 << ((bins - 1) // 2).bit_length()))
     padded[:, :bins] = likelihood
     # In bit-reversed order, the left and right members of all pairs are the two halves of an array.
     order = _bit_reversal(padded.shape[1])
-    padded = padded.take(order, axis=1)
-    matrices = transitions[:, :, None] * padded
+    first, second = padded.take(order, axis=1).reshape(states, 2, -1).swapaxes(0, 1)
+    two_steps = (transitions[:, None] * transitions.T).reshape(-1, states)  # (from, to) x through
+    matrices = (two_steps @ first).reshape(states, states, -1) * second
     levels = []
     while (half := matrices.shape[2] // 2) > 0:
         left, right = matrices[:, :, :half], matrices[:, :, half:]
         levels.append((left, right))
         matrices = np.einsum("ijn,jkn->ikn", left, right)
-        if len(levels) % 3 == 0:  # often enough that nothing underflows
+        if len(levels) % 3 == 2:  # often enough that nothing underflows
             matrices /= matrices.sum(axis=(0, 1))
-    before = np.append(1, transitions[0, 1:] / transitions[1:, 0])[:, None]
-    after = np.ones((states, 1))
+    before, after = (transitions[0] / transitions[:, 0])[:, None], np.ones((states, 1))
     for left, right in reversed(levels):
         before = np.concatenate([before, np.einsum("in,ijn->jn", before, left)], axis=1)
         after = np.concatenate([np.einsum("ijn,jn->in", right, after), after], axis=1)
-    joint = (transitions.T @ (before / before.sum(axis=0))) * padded * after
+    forward, backward = (transitions.T @ (before / before.sum(axis=0))) * first, after * second
+    joint = np.concatenate([forward * (transitions @ backward), (transitions.T @ forward) * backward], axis=1)
     return (joint / joint.sum(axis=0)).take(order[:bins], axis=1)
 
 

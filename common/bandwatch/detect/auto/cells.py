@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bandwatch.spectrum import Floats, Grid, Ints
+from bandwatch.spectrum import Floats, Grid, Ints, Mask
 
 
 class Cells:
@@ -14,7 +14,8 @@ class Cells:
         hop_widths = np.diff(hop_starts, append=grid.bins)
         parts = np.clip(np.round(hop_widths * count / grid.bins), 1, hop_widths).astype(int)
         self.hop: Ints = np.repeat(np.arange(len(parts)), parts)
-        part = np.arange(parts.sum()) - (parts.cumsum() - parts)[self.hop]
+        self._hop_firsts = parts.cumsum() - parts
+        part = np.arange(parts.sum()) - self._hop_firsts[self.hop]
         self.starts: Ints = hop_starts[self.hop] + part * hop_widths[self.hop] // parts[self.hop]
         self.widths: Ints = np.diff(self.starts, append=grid.bins)
         self.centre_hz = self.sums(grid.centre_hz) / self.widths
@@ -22,7 +23,10 @@ class Cells:
     def sums(self, values: np.ndarray) -> Floats:
         return np.add.reduceat(values, self.starts, dtype=float)
 
-    def means(self, values: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    def hop_sums(self, cell_values: Floats) -> Floats:
+        return np.add.reduceat(cell_values, self._hop_firsts)
+
+    def means(self, values: Floats, weights: Floats | Mask) -> tuple[Floats, Floats]:
         """Each cell's weighted mean, or 0 if it has no weight, and its weight."""
         totals = self.sums(weights)
         return self.sums(values * weights) / np.maximum(totals, 1e-9), totals

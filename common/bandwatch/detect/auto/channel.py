@@ -4,10 +4,11 @@ from collections import deque
 
 import numpy as np
 
-from bandwatch.detect.auto.regression import robust_spread
-from bandwatch.detect.auto.tracker import FAINTEST_DB, LEAST_SPREAD_DB
+from bandwatch.detect.auto.floor import FAINTEST_DB
+from bandwatch.detect.auto.tracker import LEAST_SPREAD_DB
 from bandwatch.detect.chain import occupancy
 from bandwatch.detect.method import Estimate
+from bandwatch.detect.robust import robust_spread
 from bandwatch.spectrum import Floats, Sweep
 
 HISTORY_SWEEPS = 64
@@ -23,10 +24,10 @@ class Channel:
 
     def detect(self, sweep: Sweep) -> Estimate:
         power_db = sweep.power_db.astype(float)
-        past_db = np.ma.masked_invalid([*self._history, power_db])
-        counts = past_db.count(axis=0)
-        spread_db = max(robust_spread(np.diff(past_db.filled(np.nan), axis=0)) / np.sqrt(2), LEAST_SPREAD_DB)
-        quartile_db = np.sort(past_db.filled(np.nan), axis=0)[counts // 4, np.arange(len(counts))]
+        past_db = np.array([*self._history, power_db])
+        counts = np.isfinite(past_db).sum(axis=0)
+        spread_db = max(robust_spread(np.diff(past_db, axis=0)) / np.sqrt(2), LEAST_SPREAD_DB)
+        quartile_db = np.sort(past_db, axis=0)[counts // 4, np.arange(len(counts))]
         floor_db = quartile_db + QUARTILE_SPREADS * spread_db
         floor_db = np.minimum(floor_db, np.fmin.reduce(floor_db) + DROOP_DB)
         probability = occupancy(power_db - floor_db, spread_db, faintest_db=FAINTEST_DB, starts_per_bin=STARTS_PER_BIN)

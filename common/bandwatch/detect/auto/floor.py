@@ -6,20 +6,23 @@ import numpy as np
 
 from bandwatch.detect.auto.passband import Passband
 from bandwatch.detect.auto.scatter import Scatter
-from bandwatch.detect.auto.spurs import find_spurs
+from bandwatch.detect.auto.spurs import SpurFinder
 from bandwatch.detect.auto.trend import Trend
 from bandwatch.detect.chain import occupancy
 from bandwatch.spectrum import Floats, Grid, Mask
 
 ROUNDS = 2  # a third changes next to nothing
-# Leaving noise out of the fit costs little and letting a signal in costs much, so the chain is set to be suspicious.
-FAINTEST_DB = 0.3
+FAINTEST_DB = 0.45  # the best cheap floor is good to half of this, however long it is averaged
+BENDS = 5.5  # on a floor with bends of its own, a wide signal must stand out of them
+# Leaving noise out of the fit costs little and letting a signal in costs much, so here the chain is more suspicious.
+SUSPICION = 1.5
 STARTS_PER_BIN = 0.01
 
 
 class Floor(NamedTuple):
     level_db: Floats
     doubt_db: Floats  # its standard error
+    faintest_db: float  # the faintest wide signal that can be told from this floor
     scatter: Scatter  # of the spectrum's noise about it
     is_quiet: Mask
     is_spur: Mask
@@ -28,29 +31,31 @@ class Floor(NamedTuple):
 class FloorFitter:
     def __init__(self, grid: Grid) -> None:
         self._grid = grid
+        self._spurs = SpurFinder(grid)
         self._passband = Passband(grid)
-        self._trend = Trend(grid)
 
     def fit(self, level_db: Floats, weights: Floats) -> Floor:
         """`weights` says how many sweeps each level averages, as a share of the most. NaN levels have none."""
         shape_db = self._passband.guess(level_db)
-        is_quiet = self._trend.guess(level_db - shape_db)
+        trend = Trend(self._grid, level_db - shape_db)
+        is_quiet = trend.is_floor
         filled_db, trust = np.nan_to_num(level_db), np.sqrt(weights)
-        trend_db, _ = self._trend.fit(filled_db - shape_db, is_quiet * weights)
+        trend_db, _, _ = trend.fit(filled_db - shape_db, is_quiet * weights)
         scatter = Scatter.of((filled_db - shape_db - trend_db) * trust, is_quiet)
         for _ in range(ROUNDS):
             shape_db = self._passband.fit(filled_db - trend_db, is_quiet * weights, scatter.spread_db)
-            trend_db, doubt_db = self._trend.fit(filled_db - shape_db, is_quiet * weights)
+            trend_db, doubt_db, bend_db = trend.fit(filled_db - shape_db, is_quiet * weights)
+            faintest_db = max(FAINTEST_DB, BENDS * bend_db)
             excess_db = level_db - shape_db - trend_db
             scatter = Scatter.of(np.nan_to_num(excess_db) * trust, is_quiet)
             probability = occupancy(
-                (excess_db - doubt_db) * trust,
+                (excess_db - 2 * doubt_db) * trust,
                 scatter.spread_db,
-                faintest_db=FAINTEST_DB,
+                faintest_db=faintest_db / SUSPICION,
                 bins_per_sample=scatter.bins_per_sample,
                 starts_per_bin=STARTS_PER_BIN,
             )
             is_noise = (probability < 0.5) & (weights > 0)
             is_quiet = is_noise if is_noise.any() else is_quiet
-        is_spur = find_spurs(self._grid, np.where(is_quiet, 0, np.nan_to_num(excess_db)), scatter.spread_db)
-        return Floor(shape_db + trend_db, doubt_db, scatter, is_quiet, is_spur)
+        is_spur = self._spurs.find(np.where(is_quiet, 0, np.nan_to_num(excess_db)), scatter.spread_db)
+        return Floor(shape_db + trend_db, doubt_db, faintest_db, scatter, is_quiet, is_spur)

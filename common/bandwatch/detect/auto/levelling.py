@@ -9,11 +9,11 @@ from bandwatch.detect.auto.scatter import Scatter
 from bandwatch.spectrum import Floats, Grid, Mask
 
 CELLS = 64
-CELL_BINS = 16  # at least, where the band allows: with fewer, a faint signal does not stand out of a cell's noise
-OUTLIER_SPREADS = 2.5
-SUNK_SPREADS = 6.0  # noise never puts a cell this far under the floor
+CELL_BINS = 32  # at least, where the band allows: with fewer, a faint signal does not stand out of a cell's noise
+OUTLIER_SPREADS = 3.0
 SLACK_DB = 0.05  # for what the fit cannot follow, and for drift since the last sweep
-WANDER_SWEEPS = 8
+SUNK_DB = 0.3  # a cell lower than this and twice the outliers' limit is no chance
+LEARNING_SWEEPS = 32
 
 
 class Levelling(NamedTuple):
@@ -22,39 +22,65 @@ class Levelling(NamedTuple):
     is_sunk: Mask | None  # bins far under the floor, if any: what was taken for floor there was a signal
 
 
+class Unrest:
+    """The variance of something that noise alone does not explain, in dB², averaged over the recent sweeps."""
+
+    def __init__(self) -> None:
+        self._sums = np.zeros(2)
+
+    @property
+    def variance(self) -> float:
+        """The estimate less its standard error, so that plain noise gives zero."""
+        beyond_noise, weight = self._sums.tolist()
+        return max(beyond_noise - (5 * weight) ** 0.5, 0) / (weight + 1e-9)
+
+    def learn(self, precision: Floats, pull: Floats) -> None:
+        """Take in offsets as `pull / precision`. Only the low ones are heeded, twice: a high one may be a signal."""
+        down = np.minimum(pull, 0)
+        self._sums = self._sums * (1 - 1 / LEARNING_SWEEPS) + (
+            2 * (down @ down) - precision.sum(),
+            precision @ precision,
+        )
+
+
 class Leveller:
     def __init__(self, grid: Grid) -> None:
         self._cells = Cells(grid, min(CELLS, max(grid.bins // CELL_BINS, 8)), grid.bins)
-        self._wander = 0.0  # the variance of the hops' offsets, in dB²
-        self._sweeps = 0
+        self._wander = Unrest()  # of whole hops
+        self._ripple = Unrest()  # of cells within their hops
+
+    @property
+    def ripple_db(self) -> float:
+        """How far stretches of noise rise and fall from sweep to sweep, as they do under impulsive noise."""
+        return self._ripple.variance**0.5
 
     def level(self, excess_db: Floats, is_floor: Mask, scatter: Scatter, last_db: float) -> Levelling:
         """`is_floor` marks the bins that are usually noise, and `last_db` is the level of the sweep before."""
         cells = self._cells
         means_db, bins = cells.means(excess_db, is_floor)
-        noise = scatter.spread_db**2 * scatter.bins_per_sample / np.maximum(bins, 1e-9)
-        wander = max(self._wander, 0)
-        variance = noise + wander + SLACK_DB**2
-        ranked_db = np.sort(means_db[bins >= np.minimum(bins.max(), cells.widths / 4)])
+        precision = bins / (scatter.spread_db**2 * scatter.bins_per_sample) + 1e-9
+        variance = 1 / precision + (self._wander.variance + self._ripple.variance + SLACK_DB**2)
+        limit_db = OUTLIER_SPREADS * np.sqrt(variance)
+
         # The level stays while a tenth of the cells still reach down to it, however many new signals there are.
-        level_db = min(max(last_db, ranked_db[len(ranked_db) // 10]), ranked_db[len(ranked_db) // 2])
-        for _ in range(3):
-            is_inlier = (means_db - level_db) ** 2 < OUTLIER_SPREADS**2 * variance
-            weights = is_inlier / variance
-            level_db += weights @ (means_db - level_db) / (weights.sum() + 1e-9)
+        ranked_db = np.sort(means_db[4 * bins >= bins.max()])
+        level_db = float(min(max(last_db, ranked_db[len(ranked_db) // 10]), ranked_db[len(ranked_db) // 2]))
         off_db = means_db - level_db
+        for _ in range(2):
+            weights = (
+                np.abs(off_db + limit_db / 6) < limit_db * 5 / 6
+            ) / variance  # signals only add: cut the top closer
+            level_db += float(weights @ off_db / (weights.sum() + 1e-6))
+            off_db = means_db - level_db
 
-        precision = np.bincount(cells.hop, is_inlier / noise)
-        pull = np.bincount(cells.hop, is_inlier / noise * off_db)
-        if len(precision) > 1:
-            self._learn_wander(precision, pull)
-        offsets_db = pull * wander / (precision * wander + 1)
-        is_sunk = off_db < -SUNK_SPREADS * np.sqrt(variance) - SUNK_SPREADS * SLACK_DB
-        shift_db = cells.to_bins(level_db + offsets_db[cells.hop])
-        return Levelling(float(level_db), shift_db, cells.to_bins(is_sunk) if is_sunk.any() else None)
-
-    def _learn_wander(self, precision: Floats, pull: Floats) -> None:
-        # Each hop's squared offset, less what noise alone explains, weighted by how well the hop was measured.
-        beyond_noise = (pull @ pull - precision.sum()) / (precision @ precision + 1e-9)
-        self._sweeps += 1
-        self._wander += (beyond_noise - self._wander) / min(self._sweeps, WANDER_SWEEPS)
+        is_sunk = off_db < -2 * limit_db - SUNK_DB
+        precision *= off_db < limit_db
+        off_db = np.maximum(off_db, -2 * limit_db)
+        hop_precision, hop_pull = cells.hop_sums(precision), cells.hop_sums(precision * off_db)
+        if len(hop_pull) > 1:
+            self._wander.learn(hop_precision, hop_pull)
+        wander = self._wander.variance
+        offsets_db = (hop_pull * wander / (hop_precision * wander + 1))[cells.hop]
+        self._ripple.learn(precision, precision * (off_db - offsets_db))
+        shift_db = cells.to_bins(level_db + offsets_db)
+        return Levelling(level_db, shift_db, cells.to_bins(is_sunk) if is_sunk.any() else None)

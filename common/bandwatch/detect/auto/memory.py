@@ -29,6 +29,12 @@ class Memory:
         self._counts[0, where] = max(self._counts.max() / 4, 1)
         self._counts[1, where] = 0
 
+    def accept(self, is_floor: Mask) -> None:
+        """Steadily busy bins that turned out to be floor have a new quiet level."""
+        is_accepted = is_floor & (self._counts[1] >= STEADY_SWEEPS)
+        for quiet, busy in (self._means_db, self._counts):
+            quiet[is_accepted] = busy[is_accepted]
+
     def spectrum(self) -> tuple[Floats, Floats]:
         """Each bin's level, NaN if it was never seen, and its count of sweeps as a share of the largest."""
         is_steady = (self._counts[1] >= STEADY_SWEEPS) | (self._counts[0] == 0)

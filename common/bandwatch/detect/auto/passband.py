@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from bandwatch.detect.auto.regression import likeliest, regress, robust_spread
+from bandwatch.detect.auto.regression import likeliest, regress
+from bandwatch.detect.robust import quantile, robust_spread
 from bandwatch.spectrum import Floats, Grid
 
 SLOTS = 64  # places across a hop; between them the shape is straight to within 0.05 dB
@@ -22,7 +23,7 @@ class Passband:
         self._table_shape = (int(grid.hop_of_bin[-1]) + 1, slots)
 
         across = (np.arange(slots) + 0.5) / slots * 2 - 1
-        droops = np.stack([across**6, across**12, across**7 / 4]) * DROOP_DB
+        droops = np.stack([across**6, across**12, across**7 / 4, across / 8]) * DROOP_DB
         # The shape changes fastest near the edges, so distances there count for more.
         warped = np.arcsin(across)
         ripple = np.exp(-0.5 * ((warped[:, None] - warped) / RIPPLE_LENGTH) ** 2)
@@ -37,17 +38,17 @@ class Passband:
         counts = np.bincount(cells, minlength=size)
         table_db = np.bincount(cells, level_db[is_seen], size) / np.where(counts, counts, np.nan)
         slopes_db = np.diff(table_db.reshape(self._table_shape))
-        hops = np.isfinite(slopes_db).sum(axis=0)
-        slope_db = np.ma.median(np.ma.masked_invalid(slopes_db), axis=0).filled(np.nan)
-        noise = max(robust_spread(np.diff(slope_db)) ** 2 / 3, 1e-5)
+        noise = max(robust_spread(np.diff(slopes_db)) ** 2 / 3, 1e-5)
         prior = np.diff(np.diff(self._priors[-1]), axis=0)
-        slope_db, fitted_db = np.nan_to_num(slope_db), np.zeros(len(hops))
-        for tolerance in (prior.diagonal(), prior.diagonal() / 10, 0, 0):
-            misfit = (slope_db - fitted_db) ** 2 / (9 * noise + tolerance)
-            variances = np.where(hops, noise * (1 + misfit) ** 2, np.inf)
-            fitted_db = regress(prior, slope_db, variances)[0]
+        is_slope, slopes_db = np.isfinite(slopes_db), np.nan_to_num(slopes_db)
+        fitted_db: Floats = np.zeros(len(prior))
+        for doubt in (1, 0.1, 0.01, 0):
+            misfit = (slopes_db - fitted_db) ** 2 / (9 * noise + doubt * prior.diagonal())
+            weights = is_slope / (1 + misfit) ** 2
+            totals = weights.sum(axis=0) + 1e-12
+            fitted_db = regress(prior, (weights * slopes_db).sum(axis=0) / totals, noise / totals)[0]
         shape_db = np.append(0, fitted_db.cumsum())
-        return self._to_bins(shape_db - np.median(shape_db))
+        return self._to_bins(shape_db - quantile(shape_db))
 
     def fit(self, level_db: Floats, weights: Floats, spread_db: float) -> Floats:
         """The shape from levels with their trend taken out. A bin of weight 1 is noise of this spread."""

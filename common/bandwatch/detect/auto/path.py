@@ -6,19 +6,22 @@ is. The path may also pass under a stretch of cells, whose steps then cost no mo
 
 import numpy as np
 
-from bandwatch.detect.auto.regression import robust_spread
+from bandwatch.detect.robust import quantile, robust_spread
 from bandwatch.spectrum import Floats, Ints, Mask
 
 EDGE_SPREADS = 3.0  # a steeper step is more likely an edge than the floor, and costs this many times more
 BAND_COST = 15.0  # of passing under the whole band: with equal evidence, the simpler tale is that it is floor
 RETUNE_DB = 6.0  # a change of band or input in the tuner can move the floor this far, with no signal there
-LEAST_ROUGHNESS_DB = 0.03
+RETUNE_COST = 5.5  # such a step is rarer than a signal whose edge falls between two hops
+RETUNE_COST_PER_DB = 0.6
+EDGE_CELLS = 3  # a soft edge takes a few cells to rise
+LEAST_ROUGHNESS_DB = 0.04
 
 
 def step_spreads(level_db: Floats, is_retune: Mask) -> tuple[float, float]:
     """The usual step between quiet cells: within a hop, and across a retune."""
     steps_db = np.diff(level_db)
-    is_low = np.minimum(level_db[1:], level_db[:-1]) <= np.quantile(level_db, 0.6)
+    is_low = np.minimum(level_db[1:], level_db[:-1]) <= quantile(level_db, 0.6)
     within_db, across_db = steps_db[is_low & ~is_retune], steps_db[is_low & is_retune]
     rough_db = max(robust_spread(within_db if len(within_db) > len(across_db) else across_db), LEAST_ROUGHNESS_DB)
     return rough_db, max(robust_spread(across_db) if len(across_db) > 2 else 0, rough_db)
@@ -27,28 +30,43 @@ def step_spreads(level_db: Floats, is_retune: Mask) -> tuple[float, float]:
 def floor_path(level_db: Floats, drift_db: Floats, hop: Ints) -> Ints:
     """The cells on the path. `drift_db` is how far a floor would typically have moved since the first cell."""
     count = len(level_db)
-    is_retune = np.diff(hop) > 0
-    rough_db, retune_db = step_spreads(level_db, is_retune)
+    rough_db, retune_db = step_spreads(level_db, np.diff(hop) > 0)
+    # Matrices hold a move from the row's cell to the column's.
+    rise_db = level_db - level_db[:, None]
     apart_db = np.abs(drift_db - drift_db[:, None])
-    rise_db = level_db - level_db[:, None]  # from the row's cell to the column's
-    spreads = np.abs(rise_db) / np.sqrt(np.where(hop > hop[:, None], retune_db, rough_db) ** 2 + apart_db**2)
+    is_retune = hop > hop[:, None]
+    is_step = np.eye(count, k=1, dtype=bool)
 
-    steps = spreads.diagonal(1)
-    steps = np.maximum(steps, EDGE_SPREADS * (steps - EDGE_SPREADS + 1))
-    steps[is_retune] = np.minimum(steps, EDGE_SPREADS + np.abs(rise_db.diagonal(1)))[is_retune]
-    passing = np.append(0, (np.minimum(steps, EDGE_SPREADS) + BAND_COST / count).cumsum())
-    # A cell far above another, by more than drift and a retune explain, is no floor however smooth it is.
-    towering = np.maximum((rise_db - 2 * apart_db).max(axis=0) - RETUNE_DB - 3 * rough_db, 0)
+    lowest_db = np.minimum.accumulate(np.where(np.tri(count, dtype=bool), np.inf, level_db), axis=1)
+    lowest_db = np.roll(lowest_db, 1, axis=1)  # of the cells that the move passes under
+
+    # Only a signal, with an edge at each end, can hide the floor's drift or a retune's step.
+    opens, closes = (_rises(levels_db) > EDGE_SPREADS * rough_db for levels_db in (level_db, level_db[::-1]))
+    may_drift = is_step | np.outer(opens, closes[::-1])
+    may_leap = is_retune & (lowest_db > np.maximum(level_db[:, None], level_db) + EDGE_SPREADS * rough_db)
+    spreads = np.abs(rise_db) / np.sqrt(np.where(is_retune, retune_db, rough_db) ** 2 + may_drift * apart_db**2)
+    costs = np.maximum(spreads, EDGE_SPREADS * (spreads - EDGE_SPREADS + 1) * ~may_leap)
+    np.minimum(costs, RETUNE_COST + RETUNE_COST_PER_DB * np.abs(rise_db), out=costs, where=may_leap)
+    steps = costs[is_step]
 
     # What the path passes under must stand above it.
-    lowest_db = np.minimum.accumulate(np.where(np.tri(count, dtype=bool), np.inf, level_db), axis=1)
-    sunk_db = np.minimum(level_db[:, None], level_db[1:]) + rough_db - lowest_db[:, :-1]
-    costs = np.maximum(spreads - 1, 0) + passing - passing[:, None]
-    costs[:, 1:] += 2 * np.maximum(sunk_db, 0) / rough_db
-    costs[np.arange(count - 1), np.arange(1, count)] = steps
+    passing = np.append(0, (np.minimum(steps, EDGE_SPREADS) + BAND_COST / count).cumsum())
+    sunk_db = np.minimum(level_db[:, None], level_db) + rough_db - lowest_db
+    costs = np.maximum(costs - 1, 0) + passing - passing[:, None] + 2 * np.maximum(sunk_db, 0) / rough_db
+    costs[is_step] = steps
     entering = passing + 2 * (level_db - np.minimum.accumulate(level_db)) / rough_db
     leaving = passing[-1] - passing + 2 * (level_db - np.minimum.accumulate(level_db[::-1])[::-1]) / rough_db
+
+    # A cell above others by more than drift and a retune explain is no floor, however smooth it is.
+    above_db = np.sort(rise_db - 2 * apart_db, axis=0)[-1 - count // 50]
+    towering = np.maximum(above_db - RETUNE_DB - rough_db, 0)
     return _cheapest(entering + towering, costs + towering, leaving)
+
+
+def _rises(level_db: Floats) -> Floats:
+    """How far the next few cells stand above each cell."""
+    ahead = np.minimum(np.arange(len(level_db))[:, None] + np.arange(1, EDGE_CELLS + 1), len(level_db) - 1)
+    return level_db[ahead].mean(axis=1) - level_db
 
 
 def _cheapest(entering: Floats, costs: Floats, leaving: Floats) -> Ints:

@@ -1,18 +1,10 @@
-"""Gaussian-process regression, and the robust spread that it needs."""
+"""Gaussian-process regression."""
 
 from collections.abc import Iterable
 
 import numpy as np
 
 from bandwatch.spectrum import Floats
-
-MAD_TO_SIGMA = 1.4826
-
-
-def robust_spread(deviations: Floats) -> float:
-    """The standard deviation about zero that most of the numbers have, NaN apart; 0 if there are none."""
-    sizes = np.abs(deviations[np.isfinite(deviations)])
-    return MAD_TO_SIGMA * float(np.median(sizes)) if sizes.size else 0.0
 
 
 def likeliest(priors: Iterable[Floats], values: Floats, variances: Floats) -> Floats:

@@ -10,8 +10,8 @@ from bandwatch.detect.chain import occupancy
 from bandwatch.detect.method import Estimate
 from bandwatch.spectrum import Floats, Mask, Sweep
 
-FAINTEST_DB = 0.45  # a cheap receiver's floor is good to about 0.2 dB, however long it is averaged
-LEAST_SPREAD_DB = 0.1  # likewise for a single bin
+RIPPLES = 10.0  # a wide signal must stand five ripples high, and the chain's limit is half of its faintest rung
+LEAST_SPREAD_DB = 0.1  # however long a cheap receiver averages, a single bin is no surer than this
 SURE_FLOOR_DB = 1.5  # where the floor is less sure than this, and than the noise, a quiet bin is unknown
 JUMP_DB = 1.0  # drift between two sweeps is well under this
 REFIT_SWEEPS = 256  # the wait between fits doubles from one sweep up to this
@@ -20,7 +20,8 @@ REFIT_SHARE = 0.03  # of the bins: a change this large is not left until the nex
 SETTLED_SWEEPS = 16  # the noise's spread and the number of signals are averages over this many
 LEAST_STARTS_PER_BIN = 1e-4  # an empty band must still be able to hear a first signal
 WIDEST_SIGNAL_HZ = 20e6  # in a narrower band, a floor that leaps up may be one signal that fills it
-PATIENCE_SWEEPS = 5  # so it counts as a signal for this many sweeps,
+SURE_SIGNAL_DB = 10.0
+PATIENCE_SWEEPS = 5  # so nothing is free for this many sweeps,
 PATIENCE_S = 2.0  # and for longer than a packet lasts
 
 
@@ -28,7 +29,7 @@ class Tracker:
     def __init__(self, first: Sweep) -> None:
         self._fitter = FloorFitter(first.grid)
         self._leveller = Leveller(first.grid)
-        self._level_db = 0.0
+        self._level_db = self._settled_db = 0.0  # of the latest sweep, and of the latest that was taken for floor
         self._starts_per_bin = 3 * LEAST_STARTS_PER_BIN
         self._raised_s: list[float] = []  # the times of the latest sweeps, while they all lie far above the floor
         self._start(first)
@@ -44,6 +45,7 @@ class Tracker:
     def _refit(self, time_s: float, wait: int) -> None:
         level_db, weights = self._memory.spectrum()
         self._floor, self._is_fitted = self._fitter.fit(level_db, weights), weights > 0
+        self._memory.accept(self._floor.is_quiet)
         self._next_fit, self._fitted_s = self._sweeps + min(wait, REFIT_SWEEPS), time_s
 
     def detect(self, sweep: Sweep) -> Estimate:
@@ -56,40 +58,47 @@ class Tracker:
         probability = occupancy(
             np.where(is_seen & ~floor.is_spur, excess_db - floor.doubt_db, np.nan),
             max(scatter.spread_db, LEAST_SPREAD_DB),
-            faintest_db=FAINTEST_DB,
+            faintest_db=max(floor.faintest_db, RIPPLES * self._leveller.ripple_db),
             bins_per_sample=scatter.bins_per_sample,
             starts_per_bin=self._starts_per_bin,
         )
         is_busy = probability > 0.5
-        if not self._raised_s:
+        if self._raised_s:
+            # Only a high leap with no new signal on top, whose splatter it might be, is surely a signal itself.
+            is_signal = self._level_db - self._settled_db > SURE_SIGNAL_DB and not (is_busy & floor.is_quiet).any()
+            probability[~is_busy] = 0.99 if is_signal else np.nan
+            floor_db = floor_db - is_signal * (self._level_db - self._settled_db)
+        else:
             self._learn(sweep, power_db - levelling.shift_db, excess_db, is_seen & ~is_busy, is_seen & is_busy)
-        probability[~is_busy & (floor.doubt_db > max(SURE_FLOOR_DB, scatter.spread_db))] = np.nan
+            probability[~is_busy & (floor.doubt_db > max(SURE_FLOOR_DB, scatter.spread_db))] = np.nan
         return Estimate(probability, floor_db, scatter.spread_db, jump_db, floor.is_spur & ~is_busy)
 
     def _level(self, power_db: Floats, is_seen: Mask) -> Levelling:
         is_floor = self._floor.is_quiet & is_seen
-        return self._leveller.level(power_db - self._floor.level_db, is_floor, self._scatter, self._level_db)
+        return self._leveller.level(power_db - self._floor.level_db, is_floor, self._scatter, self._settled_db)
 
     def _follow(self, sweep: Sweep, power_db: Floats, is_seen: Mask) -> tuple[Levelling, float]:
         """Bring the floor up to date with this sweep. Also gives how far it jumped, if it did."""
         levelling = self._level(power_db, is_seen)
-        jump_db = levelling.level_db - self._level_db
-        has_jumped = abs(jump_db) > max(JUMP_DB, 5 * self._scatter.spread_db / np.sqrt(len(power_db)))
-        is_same_gain = sweep.gain_db == self._gain_db
-        if has_jumped and jump_db > 0 and is_same_gain and self._may_be_signal(sweep):
-            return Levelling(self._level_db, np.full(len(power_db), self._level_db), None), 0.0
         self._level_db = levelling.level_db
+        jump_db = self._level_db - self._settled_db
+        has_jumped = abs(jump_db) > JUMP_DB + 5 * self._scatter.spread_db / np.sqrt(len(power_db))
+        is_same_gain = sweep.gain_db == self._gain_db
+        has_risen = has_jumped and jump_db > 0
+        if has_risen and is_same_gain and self._may_be_signal(sweep):
+            return levelling, 0.0
+        self._settled_db = self._level_db
+        self._raised_s.clear()
 
         is_new = is_seen > self._is_fitted
         is_wrong = is_new if levelling.is_sunk is None else is_new | (levelling.is_sunk & is_seen)
-        if self._raised_s or not is_same_gain:
+        if has_risen or not is_same_gain:
             self._start(sweep)
             levelling = self._level(power_db, is_seen)
         elif self._sweeps and np.count_nonzero(is_wrong) > REFIT_SHARE * len(power_db):
             self._memory.replace(power_db - levelling.shift_db, is_wrong)
             self._refit(sweep.time_s, wait=2)
             levelling = self._level(power_db, is_seen)
-        self._raised_s.clear()
         return levelling, jump_db if has_jumped else 0.0
 
     def _may_be_signal(self, sweep: Sweep) -> bool:
@@ -102,7 +111,7 @@ class Tracker:
         self._sweeps += 1
         share = 1 / min(self._sweeps + 1, SETTLED_SWEEPS)
         self._scatter = self._scatter.pooled(Scatter.of(excess_db, is_quiet & ~self._floor.is_spur), 1 - share)
-        starts_per_bin = np.count_nonzero(is_busy[1:] > is_busy[:-1]) / len(is_busy) / 2
+        starts_per_bin = np.count_nonzero(is_busy[1:] > is_busy[:-1]) / len(is_busy) * 0.45
         self._starts_per_bin += (min(max(starts_per_bin, LEAST_STARTS_PER_BIN), 0.02) - self._starts_per_bin) * share
         newly_steady = self._memory.add(levelled_db, is_quiet, is_busy)
         is_due = self._sweeps >= self._next_fit or sweep.time_s - self._fitted_s > REFIT_S
