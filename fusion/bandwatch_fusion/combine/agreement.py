@@ -8,8 +8,9 @@ from bandwatch.spectrum import Floats, Grid, Mask
 from bandwatch_fusion.combine.round import Round
 
 MEMORY_SWEEPS = 10  # agreement falls from 1 to a tenth in 22 sweeps
-MIN_SWEEPS = 4.5  # faded: six sweeps, by when a node's floor has settled and its tuning error is known
 SURE_SPREADS = 3.0  # a window at this height is heard as surely as a band of the node's own
+MIN_WITNESSES = 2  # one against one settles nothing
+ROUNDING = 1e-3
 MIN_SIGHTINGS = 1.5  # two within the memory: noise seldom strikes one frequency twice
 EDGE_SIGHTINGS = 0.3  # a signal reaches as far as it was sighted once, so that a faint one stays in one piece
 
@@ -45,15 +46,19 @@ def hearing(round: Round) -> Floats:
     return heard.clip(-1, 1, out=heard)
 
 
-def common_to_others(heard: Floats, known: Mask) -> tuple[Mask, Mask]:
+def common_to_others(heard: Floats, known: Mask, is_witness: Mask) -> tuple[Mask, Mask]:
     """For each node, the bins where it has two witnesses, and those among them where the witnesses hear a signal.
 
     They do if a third of them hear it, and if their sum is three spreads of its noise even without one who is sure.
     """
-    witnesses = known.sum(axis=0, dtype=np.float32) - 1
-    needed = np.maximum(1 + np.sqrt(np.maximum(witnesses - 1, 1)), witnesses / 3)
-    witnessed = known & (witnesses >= 2)
-    return witnessed, witnessed & (heard <= heard.sum(axis=0) - needed + 1e-3)
+    witnessed, common = np.zeros((2, *known.shape), bool)
+    count, total = known[is_witness].sum(axis=0, dtype=np.float32), heard[is_witness].sum(axis=0)
+    for rows, own in (is_witness, 1), (~is_witness, 0):
+        others = count - own
+        needed = np.maximum(1 + np.sqrt(np.maximum(others - 1, 1)), others / 3) - ROUNDING
+        witnessed[rows] = known[rows] & (others >= MIN_WITNESSES)
+        common[rows] = own * heard[rows] <= total - needed
+    return witnessed, witnessed & common
 
 
 class Record:
@@ -75,21 +80,23 @@ class Record:
         is_sighted = self._sightings >= EDGE_SIGHTINGS
         starts, _ = self.grid.runs(is_sighted)
         sightings = self._sightings * is_sighted
-        is_signal = np.maximum.reduceat(sightings, starts) >= MIN_SIGHTINGS
-        if totals.sweeps < MIN_SWEEPS or not is_signal.any():
+        peaks = np.maximum.reduceat(sightings, starts)
+        is_signal = peaks >= MIN_SIGHTINGS
+        if not is_signal.any():
             return Agreement(0, 0.0, 0.0, 0.0, 0.0)
         by_signal = (np.add.reduceat(self._heard * is_sighted, starts) / np.add.reduceat(sightings, starts))[is_signal]
+        weights = np.minimum(peaks[is_signal], MEMORY_SWEEPS / 2) - 1
         by_chance = min(totals.heard_elsewhere / max(totals.elsewhere, 1), 0.9)
-        heard = (float(by_signal.mean()) - by_chance) / (1 - by_chance)
+        heard = (float(by_signal @ weights / weights.sum()) - by_chance) / (1 - by_chance)
         unshared = totals.occupied_unseconded / max(totals.occupied * totals.unseconded / max(totals.witnessed, 1), 1)
         chance = min(totals.occupied_elsewhere / max(totals.elsewhere, 1), 1)
         return Agreement(len(by_signal), heard, chance, totals.bands / totals.sweeps, min(unshared, 1))
 
 
-def add_round(round: Round, records: dict[str, Record]) -> None:
+def add_round(round: Round, records: dict[str, Record], is_witness: Mask) -> None:
     """Add the round's new sweeps to their nodes' records."""
     heard = hearing(round)
-    witnessed, common = common_to_others(heard, round.known)
+    witnessed, common = common_to_others(heard, round.known, is_witness)
     elsewhere, occupied = witnessed & ~common, witnessed & round.occupied
     is_unseconded = round.occupied.sum(axis=0, dtype=np.int32) == round.occupied
     starts = np.diff(occupied, prepend=False) & occupied

@@ -9,13 +9,13 @@ from bandwatch.detect.chain import occupancy_of_evidence
 from bandwatch.spectrum import Floats, Grid, Mask, Status
 from bandwatch_fusion.combine.channels import Channels
 from bandwatch_fusion.combine.ghosts import clipping_nodes, find_ghosts
-from bandwatch_fusion.combine.round import Round, Trust, believed
+from bandwatch_fusion.combine.round import Round, Trust
 from bandwatch_fusion.combine.rules import Ruling
 from bandwatch_fusion.combine.soft import SoftSum
 from bandwatch_fusion.combine.stretches import Evidence
 
 STARTS_PER_BIN = 4e-3  # the chain only proposes stretches, so it may be eager
-SEARCHED_SPREADS = 4.5  # for a stretch whose edges were searched for, among thousands of places
+SEARCHED_SPREADS = 5.0  # for a stretch whose edges were searched for, among thousands of places
 CHANNEL_SPREADS = 3.0  # for a known channel: noise gets there in one round of 400
 SHARP_SPREADS = 2.5  # from this height in each bin, a signal shows its own edges
 SLIVER_BINS = 2  # by this much a signal's skirts come and go
@@ -41,10 +41,10 @@ class _Search:
         self._channels = Channels(grid)
         self._at_clock = _clock_bins(grid)
 
-    def refine(self, round: Round, counted: Mask, has_weight: Mask, probability: Floats) -> tuple[Floats, Mask]:
+    def refine(self, round: Round, counted: Mask, weights: Floats, probability: Floats) -> tuple[Floats, Mask]:
         """Add to what single nodes heard, and trim their faint bands to the known channels. Also gives the spurs."""
         in_channel, is_heard = self._channels.bins, probability > 0
-        total = self._sum.add_up(round.evidence, counted & has_weight, ~is_heard & ~in_channel)
+        total = self._sum.add_up(round.evidence, counted * weights, ~is_heard & ~in_channel)
         is_summed = np.isfinite(total)
         # Identical dongles have identical spurs, so their agreement there proves nothing.
         is_spur = self._at_clock & (total > LINE_SPREADS)
@@ -74,10 +74,16 @@ class Auto:
 
     def __init__(self) -> None:
         self._search: _Search | None = None
+        self._phantoms: set[str] = set()
 
     def combine(self, round: Round, trust: Mapping[str, Trust]) -> Ruling:
-        has_weight = believed(round.nodes, trust)[:, None]
-        is_honest = np.array([[trust[node].state != "phantom"] for node in round.nodes])
+        weights = np.array([[trust[node].weight] for node in round.nodes], np.float32)
+        has_weight = weights > 0
+        phantoms = {node for node in round.nodes if trust[node].state == "phantom"}
+        if phantoms - self._phantoms:
+            self._search = None  # its channels hold what they made up
+        self._phantoms = phantoms
+        is_honest = np.array([[node not in phantoms] for node in round.nodes])
         is_clipping = clipping_nodes(round)
         heard = round.occupied & is_honest
         heeded = heard | (round.known & has_weight)
@@ -92,6 +98,6 @@ class Auto:
         if np.count_nonzero(has_weight) > 1:
             if self._search is None or self._search.grid != round.grid:
                 self._search = _Search(round.grid)
-            probability, is_spur = self._search.refine(round, counted & ~ghosts, has_weight, probability)
+            probability, is_spur = self._search.refine(round, counted & ~ghosts, weights, probability)
             doubt[is_spur] = Status.SPUR
         return Ruling(probability, heeded, doubt)

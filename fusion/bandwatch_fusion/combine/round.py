@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from bandwatch.spectrum import Decision, Floats, Grid, Mask, Status
 
-WINDOW_BINS = 8  # a power of two: wide enough to lift a faint signal, and narrower than most
+WINDOW_BINS = 16  # a power of two, about as wide as the signals that are too faint for one node
 
 TrustState = Literal["unproven", "trusted", "deaf", "phantom"]
 TRUST_STATES: tuple[TrustState, ...] = get_args(TrustState)
@@ -75,11 +75,6 @@ class Round:
         return replace(self, nodes=nodes, decisions=decisions, **arrays)
 
 
-def believed(nodes: tuple[str, ...], trust: Mapping[str, Trust]) -> Mask:
-    """Which of the nodes have any weight."""
-    return np.array([trust[node].weight > 0 for node in nodes], bool)
-
-
 class Verdict(NamedTuple):
     """A zone's answer, with what it was made from."""
 
@@ -90,4 +85,5 @@ class Verdict(NamedTuple):
 
     def trusted(self) -> Round:
         """The trusted nodes' new sweeps: evidence that no earlier round has held."""
-        return self.round.only(self.round.is_new & believed(self.round.nodes, self.trust))
+        is_trusted = np.array([self.trust[node].weight == 1 for node in self.round.nodes], bool)
+        return self.round.only(self.round.is_new & is_trusted)

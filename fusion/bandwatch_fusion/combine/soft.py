@@ -36,11 +36,11 @@ class SoftSum:
         self._shared = 0.0  # the variance that each node adds, beyond independent noise
         self._rounds = 0
 
-    def add_up(self, evidence: Floats, counted: Mask, is_quiet: Mask) -> Floats:
-        """Evidence with mean 0 and variance 1 in noise. NaN where under two nodes count: one has had its say."""
-        nodes = counted.sum(axis=0, dtype=np.float32)
-        nodes[nodes < 2] = np.nan
-        total = (np.maximum(evidence, LOWEST_SPREADS) * counted).sum(axis=0) / np.sqrt(nodes)
+    def add_up(self, evidence: Floats, weights: Floats, is_quiet: Mask) -> Floats:
+        """Evidence with mean 0 and variance 1 in noise. NaN where one node is all there is: it has had its say."""
+        nodes = np.einsum("nb,nb->b", weights, weights)
+        nodes[nodes <= 1] = np.nan
+        total = np.einsum("nb,nb->b", np.maximum(evidence, LOWEST_SPREADS), weights) / np.sqrt(nodes)
         is_quiet = is_quiet & (nodes > 0)
         quiet = total[is_quiet]
         if (count := len(quiet) // BLOCK_BINS) < MIN_BLOCKS:

@@ -6,7 +6,9 @@ What a node hears alone never counts against it by itself, as it may sit beside 
 import math
 from collections.abc import Mapping
 
-from bandwatch_fusion.combine.agreement import Agreement, Record, add_round
+import numpy as np
+
+from bandwatch_fusion.combine.agreement import MIN_WITNESSES, Agreement, Record, add_round
 from bandwatch_fusion.combine.round import Round, Trust
 
 MIN_SIGNALS = 3  # a wall or a hill may well hide one or two from a sound node
@@ -17,6 +19,7 @@ ENOUGH_HEARD = 0.4  # suffices however much else the node reports
 REGAIN_FACTOR = 1.5  # regaining trust takes more than keeping it, so that a node on the line does not flicker
 SEVERAL_BANDS = 1.25  # in a sweep: more than one transmitter next door would give
 MOSTLY = 0.5
+PATIENCE_SWEEPS = 5  # a failing node loses its weight step by step, as bad luck seldom lasts this long
 
 UNPROVEN = Trust(1.0, "unproven", "too few common signals to judge it by")
 
@@ -34,13 +37,15 @@ def judge(agreement: Agreement, before: Trust) -> Trust:
         return Trust(1.0, "trusted", reason)
     if unshared < MOSTLY / margin and bands * (1 - unshared) >= SEVERAL_BANDS * margin:
         return Trust(1.0, "trusted", f"{reason}, but some other nodes hear what it does")
+    if before.weight > 1.5 / PATIENCE_SWEEPS:
+        return Trust(round(before.weight - 1 / PATIENCE_SWEEPS, 2), before.state, reason)
     if (lone_bands := bands * unshared) >= SEVERAL_BANDS / (REGAIN_FACTOR if before.state == "phantom" else 1):
         return Trust(0.0, "phantom", f"{reason}, yet reports {lone_bands:.1f} bands a sweep that nobody else hears")
     return Trust(0.0, "deaf", reason)
 
 
 class Ledger:
-    """Each node's trust. The witnesses are never weighted by their own trust, so no verdict can lock itself in."""
+    """Each node's trust. A node without weight is still judged in each sweep, so it returns when it is mended."""
 
     def __init__(self) -> None:
         self.trust: Mapping[str, Trust] = {}
@@ -51,7 +56,9 @@ class Ledger:
         self._records.pop(node, None)
 
     def update(self, round: Round) -> None:
-        add_round(round, self._records)
+        is_witness = np.array([self.trust.get(node, UNPROVEN).state != "phantom" for node in round.nodes])
+        # Phantoms that overlap by chance would pass for common signals. But a few nodes cannot spare a witness.
+        add_round(round, self._records, is_witness | (is_witness.sum() <= MIN_WITNESSES))
         new = (node for node, is_new in zip(round.nodes, round.is_new, strict=True) if is_new)
         judged = {node: judge(self._records[node].agreement(), self.trust.get(node, UNPROVEN)) for node in new}
         self.trust = {**self.trust, **judged}

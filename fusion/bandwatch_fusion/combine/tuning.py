@@ -25,7 +25,7 @@ def _matches(ascending_hz: Floats, centres_hz: Floats, slack_hz: float) -> Ints:
 def _best_step_ppm(own_hz: Floats, everyone_hz: Floats, bin_hz: float) -> float:
     """The offset that lays a node's signals best over the others' signals, if many of them agree on it."""
     step_ppm = max(1e6 * bin_hz / own_hz[-1] / 2, MAX_PPM / MAX_STEPS)
-    steps_ppm = np.arange(1, MAX_PPM // step_ppm + 1) * step_ppm
+    steps_ppm = np.arange(2, MAX_PPM // step_ppm + 1) * step_ppm  # one step is within the noise of a band's edges
     tried_ppm = np.append(0, np.column_stack([steps_ppm, -steps_ppm]))
     moved_hz = np.outer(1 - tried_ppm / 1e6, own_hz)
     slack_hz = MATCH_BINS * max(bin_hz, step_ppm * own_hz[-1] / 1e6)
