@@ -17,6 +17,7 @@ from bandwatch.spectrum import Band, Decision
 
 ESTABLISHED_SWEEPS = 3  # a younger track that runs into another was only a piece of it
 SUDDEN_WIDENING = 4.0  # a strong band this much wider than what was there is a new transmission on top of it
+SUDDEN_STEP_DB = 12.0  # a band that changes so much in width, and this much in level, is another signal
 FADING_SPREADS = 10.0  # a signal whose peak is lower can dip under the threshold without going off
 FADING_SWEEPS = 5  # and is given so many sweeps to come back
 MAX_UNKNOWN_SWEEPS = 20  # an event is not carried across more sweeps in which its range was unknown
@@ -54,6 +55,7 @@ class _Track:
     start_hz: float  # where it was last seen
     stop_hz: float
     core: Range  # its occupied bandwidth at its peak
+    level_db: float  # its peak when it was last seen
     peak_db: float = -math.inf
     snr_db: float = -math.inf
     seen: int = 0  # in how many sweeps
@@ -64,6 +66,7 @@ class _Track:
         """Add the pieces in which it came in one sweep. Levels that it shares with another track do not count."""
         self.start_hz, self.stop_hz, self.stop_s = bands[0].start_hz, bands[-1].stop_hz, stop_s
         self.seen, self.absent, self.is_fading = self.seen + 1, 0, True
+        self.level_db = max(band.peak_db for band in bands)
         for band in bands:
             self.is_fading &= _is_weak(band, decision.spread_db)
             if is_alone or self.seen <= ESTABLISHED_SWEEPS:
@@ -76,6 +79,13 @@ class _Track:
 
     def likeness(self, band: Band) -> float:
         return self.overlap_hz(band) / (max(self.stop_hz, band.stop_hz) - min(self.start_hz, band.start_hz))
+
+    def resembles(self, band: Band, spread_db: float) -> bool:
+        widening = band.width_hz / (self.stop_hz - self.start_hz)
+        if 1 / SUDDEN_WIDENING <= widening <= SUDDEN_WIDENING:
+            return True
+        is_on_top = widening > 1 and self.seen >= ESTABLISHED_SWEEPS and not _is_weak(band, spread_db)
+        return not is_on_top and abs(band.peak_db - self.level_db) < SUDDEN_STEP_DB
 
     def may_go_on(self, decision: Decision) -> bool:
         """Whether it may still be on the air, though this decision lacks it."""
@@ -159,7 +169,6 @@ def _owner(band: Band, tracks: list[_Track], decision: Decision) -> _Track:
     """The track that a band continues, or a new one."""
     if tracks:
         best = tracks[0] if len(tracks) == 1 else max(tracks, key=lambda track: track.likeness(band))
-        is_sudden = band.width_hz > SUDDEN_WIDENING * (best.stop_hz - best.start_hz)
-        if not is_sudden or best.seen < ESTABLISHED_SWEEPS or _is_weak(band, decision.spread_db):
+        if best.resembles(band, decision.spread_db):
             return best
-    return _Track(decision.time_s, decision.time_s, band.start_hz, band.stop_hz, band[:2])
+    return _Track(decision.time_s, decision.time_s, band.start_hz, band.stop_hz, band[:2], band.peak_db)

@@ -74,7 +74,11 @@ class Segmenter:
             passing = []
             for hill in self._hills(start, stop):
                 steadier, is_rest_a_signal = self._layers(hill)
-                yield from (Segment(*occupied_bandwidth(grid, part, self._energy[part])) for part in steadier)
+                # A valley hides one skirt. Leaving out the other from the same level keeps the centre true.
+                base = max([0.0, *(self._energy[cut] for cut in (hill.start, hill.stop) if start < cut < stop)])
+                for part in steadier:
+                    energy = np.maximum(self._energy[part] - base, LOWEST_SNR * self._energy[part])
+                    yield Segment(*occupied_bandwidth(grid, part, energy))
                 passing += [_range_hz(grid, hill.start, hill.stop)] * is_rest_a_signal
             yield from (Segment(*range_hz, is_passing=True) for range_hz in union(passing))
 

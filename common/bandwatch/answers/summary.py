@@ -62,13 +62,18 @@ def find_doubts(usages: Sequence[Usage]) -> list[Doubt]:
 
 
 class Summary:
-    """Takes any number of decisions, in bounded memory, and says what they add up to."""
+    """Takes any number of decisions, in bounded memory, and says what they add up to.
 
-    def __init__(self, decisions: Iterable[Decision] = (), plan: "BandPlan | None" = None) -> None:
+    If free channels will be picked from it, give their width as `channel_hz`, so that their use is counted exactly.
+    """
+
+    def __init__(
+        self, decisions: Iterable[Decision] = (), plan: "BandPlan | None" = None, *, channel_hz: float = 0.0
+    ) -> None:
         self.plan = plan
         self.floor_jumps = 0
         self.largest_jump = (0.0, 0.0)  # its time, and its size in dB
-        self._tally, self._sightings = UsageTally(), Sightings()
+        self._tally, self._sightings = UsageTally(channel_hz), Sightings()
         self._cadences: dict[Grid, Cadence] = defaultdict(Cadence)
         self._methods: set[tuple[str, str]] = set()
         self._blind_s = self._dwell_s = self._period_s = self._longest_gap_s = 0.0

@@ -4,18 +4,26 @@ from collections import Counter
 from functools import cached_property
 from typing import Annotated, NamedTuple, Self
 
-from pydantic import Field, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
 from bandwatch.config import Hertz, Name, RangeHz, Settings
 from bandwatch.errors import BandwatchError
-from bandwatch.spectrum import EDGE_TOLERANCE_HZ
+from bandwatch.spectrum import EDGE_TOLERANCE_HZ, MAX_HZ
 from bandwatch.units import format_hz
 
 MAX_CHANNELS = 20_000  # the airband in steps of 8.33 kHz has 2,280
 MAX_BANDS = 2_000  # a national table of allocations has several hundred
 MAX_WIDTH_IN_CHANNELS = 3  # a strong signal's skirts reach into the next channels; anything wider has the band's name
+LEAST_WIDTH_HZ = 1000  # a number under this was surely meant in kHz or MHz
 
-Width = Annotated[Hertz, Field(gt=0)]
+
+def _check_width(width_hz: float) -> float:
+    if not LEAST_WIDTH_HZ <= width_hz < MAX_HZ:
+        raise BandwatchError(f"{format_hz(width_hz)} is no channel's width: check the unit, as in '200k'")
+    return width_hz
+
+
+Width = Annotated[Hertz, AfterValidator(_check_width)]
 
 
 class Channel(NamedTuple):

@@ -16,6 +16,7 @@ from bandwatch.answers.usage import Usage, UsageTally
 from bandwatch.answers.window import band_range
 from bandwatch.answers.wording import describe_frequencies, describe_time
 from bandwatch.bandplan import BandPlan, join_plans
+from bandwatch.bandplan.plan import LEAST_WIDTH_HZ
 from bandwatch.cli.detecting import MethodOption, ModelOption, SettingOption, make_detector
 from bandwatch.cli.output import (
     CenterOption,
@@ -24,7 +25,6 @@ from bandwatch.cli.output import (
     PlanOption,
     ZoneOption,
     plan_from,
-    until_interrupted,
 )
 from bandwatch.cli.progress import ShareDone, with_progress
 from bandwatch.cli.reading import ReadOptions, open_recording, warn_of_damage, with_read_options
@@ -71,7 +71,7 @@ def free(
         usages, zone_plan = provider("center_free")(center=center, zone=zone)
         plan = join_plans(zone_plan, plan) if plan else zone_plan
     excluded, within = ([band_range(text, plan) for text in texts or ()] for texts in (exclude, band))
-    wish = Wish(parse_hz(width), count, parse_hz(spacing), excluded, within, avoid_intermod=not allow_intermod)
+    wish = Wish(_parse_width(width), count, _parse_width(spacing), excluded, within, avoid_intermod=not allow_intermod)
 
     for file in files or ():
         detector = make_detector(method, model, settings, plan=plan)
@@ -82,8 +82,14 @@ def free(
         detector = make_detector(method, model, settings, plan=plan)
         ranges = [band_range(text, plan) for text in scan]
         with closing(provider("live_sweeps")(ranges, source=source or "rtlsdr", gain_db=gain)) as live:
-            usages = _tally(until_interrupted(map(detector.detect, islice(live, sweeps))), wish, lambda: None)
+            usages = _tally(map(detector.detect, islice(live, sweeps)), wish, lambda: None)
     _print(pick_channels(usages, wish, plan), usages, wish, plan, format)
+
+
+def _parse_width(text: str) -> float:
+    if 0 < parse_hz(text) < LEAST_WIDTH_HZ and not text.strip()[-1].isalpha():
+        raise BandwatchError(f"{text} needs a unit, as in 200k or 500Hz")
+    return parse_hz(text)
 
 
 def _tally(decisions: Iterable[Decision], wish: Wish, share_done: ShareDone) -> list[Usage]:

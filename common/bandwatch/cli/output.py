@@ -1,11 +1,12 @@
 """Printing, plotting and exporting a stream of decisions, for every command that makes one.
 
-Rich, pydantic and matplotlib are imported only when they are needed: `--format jsonl` needs none of them.
+Plain `--format jsonl` must start quickly, so summaries, tables, plans and plots are imported when they are needed.
 """
 
 import sys
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable
+from contextlib import suppress
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -13,9 +14,6 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from bandwatch.answers.streams import write_csv, write_jsonl
-from bandwatch.answers.summary import Summary
-from bandwatch.answers.waterfall import Waterfall
-from bandwatch.answers.workbench import write_workbench
 from bandwatch.cli.progress import ShareDone, with_progress
 from bandwatch.errors import BandwatchError
 from bandwatch.spectrum import Decision
@@ -82,17 +80,6 @@ def check_output(path: Path | None, inputs: Iterable[str] = ()) -> None:
         raise BandwatchError(f"writing {path} would replace the recording: give another name")
 
 
-def until_interrupted(decisions: Iterable[Decision], *observers: Callable[[Decision], None]) -> Iterator[Decision]:
-    """Pass decisions on, after showing each to the observers. Ctrl-C ends the stream and keeps what came before."""
-    try:
-        for decision in decisions:
-            for observe in observers:
-                observe(decision)
-            yield decision
-    except KeyboardInterrupt:
-        print("bandwatch: stopped early", file=sys.stderr)
-
-
 def show(
     decisions: Iterable[Decision],
     format: Format = Format.TABLE,
@@ -108,31 +95,51 @@ def show(
 ) -> None:
     """Print decisions in a format, and make the files that were asked for.
 
-    With `live`, a terminal shows the table as it grows, in place of a progress bar.
+    With `live`, a terminal shows the table as it grows, in place of a progress bar. If Ctrl-C or a fault ends the
+    stream, what came before is still summed up.
     """
     check_output(plot)
     check_output(workbench)
     if plot and plot.suffix.lower() not in PLOT_SUFFIXES:
         raise BandwatchError(f"the plot's name must end in one of {', '.join(PLOT_SUFFIXES)}")
+    if format is not Format.TABLE and not plot and not workbench:
+        _stream(decisions, format, progress)
+        return
+
+    from bandwatch.answers.summary import Summary
+    from bandwatch.answers.waterfall import Waterfall
+    from bandwatch.answers.workbench import write_workbench
+    from bandwatch.cli.tables import follow_summary, print_summary
+
     summary, waterfall = Summary(plan=plan), Waterfall()
-    observers = [summary.add] * bool(format is Format.TABLE or plot or workbench) + [waterfall.add] * bool(plot)
-    stream = until_interrupted(decisions, *observers)
 
-    if format is Format.TABLE:
-        from bandwatch.cli.tables import follow_summary, print_summary
+    def summed_up(decision: Decision) -> Decision:
+        summary.add(decision)
+        if plot:
+            waterfall.add(decision)
+        return decision
 
-        if live and sys.stdout.isatty():
-            follow_summary(stream, summary, title)
+    try:
+        if format is not Format.TABLE:
+            _stream(map(summed_up, decisions), format, progress)
+        elif live and sys.stdout.isatty():
+            follow_summary(map(summed_up, decisions), summary, title)
         else:
-            deque(with_progress(stream, progress), maxlen=0)
-        print_summary(summary, title, show_all)
-    else:
-        write = write_jsonl if format is Format.JSONL else write_csv
-        write(with_progress(stream, None if sys.stdout.isatty() else progress), sys.stdout)
+            deque(with_progress(map(summed_up, decisions), progress), maxlen=0)
+    except KeyboardInterrupt:
+        print("bandwatch: stopped by Ctrl-C", file=sys.stderr)
+    finally:
+        if summary.sweeps and format is Format.TABLE:
+            print_summary(summary, title, show_all)
+        if summary.sweeps and workbench:
+            write_workbench(summary.usages, workbench, workbench_offset_db)
+        if waterfall.times_s and plot:
+            from bandwatch.answers.plot import save_plot
 
-    if workbench and summary.sweeps:
-        write_workbench(summary.usages, workbench, workbench_offset_db)
-    if plot and summary.sweeps:
-        from bandwatch.answers.plot import save_plot
+            save_plot(plot, summary.usages, summary.signals(), waterfall, title)
 
-        save_plot(plot, summary.usages, summary.signals(), waterfall, title)
+
+def _stream(decisions: Iterable[Decision], format: Format, progress: ShareDone | None) -> None:
+    write = write_jsonl if format is Format.JSONL else write_csv
+    with suppress(KeyboardInterrupt):
+        write(with_progress(decisions, None if sys.stdout.isatty() else progress), sys.stdout)

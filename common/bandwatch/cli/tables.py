@@ -80,9 +80,6 @@ def channel_table(channels: Sequence[FreeChannel]) -> Table:
 
 
 def _summary_parts(summary: Summary, title: str, max_rows: int | None) -> Iterator[RenderableType]:
-    if not summary.sweeps:
-        yield "No sweep came."
-        return
     usages, signals = summary.usages, summary.signals()
     yield printable(": ".join(filter(None, [title, describe_frequencies(usages)])))
     yield printable(f"{describe_time(usages)}, decided by {summary.decided_by}") + "\n"
