@@ -1,7 +1,7 @@
 """Looking into a node's spool without disturbing it."""
 
 from bandwatch.wire import decode_up
-from bandwatch_node.segment import Segment
+from bandwatch_node.uplink.segment import Segment
 
 
 def spooled(data_dir):

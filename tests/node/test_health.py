@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from bandwatch.spectrum import Status
-from bandwatch_node import vitals as vitals_module
-from bandwatch_node.journal import Journal, Limiter
-from bandwatch_node.vitals import Vitals
+from bandwatch_node.daemon import vitals as vitals_module
+from bandwatch_node.daemon.journal import Journal, Limiter
+from bandwatch_node.daemon.vitals import Vitals
 from tests.wire.samples import decision_from
 
 QUIET = decision_from([-60] * 4, [-59, -61, -60, np.nan], [0, 0, 0, Status.NO_FLOOR])

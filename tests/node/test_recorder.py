@@ -4,7 +4,7 @@ from dataclasses import replace
 import numpy as np
 
 import bandwatch
-from bandwatch_node.recorder import Recorder
+from bandwatch_node.daemon.recorder import Recorder
 from tests.wire.samples import busy_decision
 
 SWEEP = busy_decision(512, 4).sweep

@@ -5,9 +5,9 @@ import pytest
 from msgspec.structs import replace
 
 from bandwatch.errors import BandwatchError
-from bandwatch_node import spool as spool_module
-from bandwatch_node.segment import Segment
-from bandwatch_node.spool import Spool
+from bandwatch_node.uplink import spool as spool_module
+from bandwatch_node.uplink.segment import Segment
+from bandwatch_node.uplink.spool import Spool
 from tests.wire.samples import busy_decision, report_of
 
 REPORT = report_of(busy_decision(512, 5), run=1)

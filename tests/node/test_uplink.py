@@ -7,12 +7,12 @@ from msgspec.structs import replace
 
 from bandwatch.errors import BandwatchError
 from bandwatch.wire import WINDOW, Health, Heartbeat
-from bandwatch_node import uplink as uplink_module
-from bandwatch_node.budget import Budget
 from bandwatch_node.clock import Clock, monotonic
 from bandwatch_node.link import ping
-from bandwatch_node.spool import Spool
-from bandwatch_node.uplink import Uplink
+from bandwatch_node.uplink import conversation as conversation_module
+from bandwatch_node.uplink.budget import Budget
+from bandwatch_node.uplink.conversation import Uplink
+from bandwatch_node.uplink.spool import Spool
 from tests.node.mock_center import MockCenter
 from tests.system.harness import wait_for
 from tests.wire.samples import busy_decision, report_of
@@ -41,7 +41,7 @@ class Driver:
 
 @pytest.fixture
 def driver(center, relay, tmp_path, monkeypatch):
-    monkeypatch.setattr(uplink_module, "PATIENCE_S", 2.0)
+    monkeypatch.setattr(conversation_module, "PATIENCE_S", 2.0)
     driver = Driver(center.enrolment(relay.port), tmp_path)
     yield driver
     driver.uplink.close()
@@ -54,7 +54,7 @@ def test_a_report_leaves_as_it_is_submitted(driver, center):
 
 
 def test_live_reports_pass_a_backlog(driver, center, monkeypatch):
-    monkeypatch.setattr(uplink_module, "LIVE_FOR_S", 1000)
+    monkeypatch.setattr(conversation_module, "LIVE_FOR_S", 1000)
     driver.submit(1000)
     driver.serve_until(lambda: len(center.reports) > 50)
     ahead = len(center.reports)

@@ -124,7 +124,7 @@ def _floor_without_gaps(decision: Decision) -> Floats:
     if has_floor.any():
         return np.interp(np.arange(len(has_floor)), has_floor.nonzero()[0], decision.floor_db[has_floor])
     levels_db = decision.sweep.power_db[np.isfinite(decision.sweep.power_db)]
-    return np.full(len(has_floor), np.median(levels_db) if len(levels_db) else 0.0)
+    return np.full(len(has_floor), levels_db.mean() if len(levels_db) else 0.0)
 
 
 def _unpack_bands(data: bytes, grid: Grid, status: NDArray[np.uint8]) -> tuple[Band, ...]:

@@ -84,7 +84,7 @@ def read_enrolment(path: str | os.PathLike[str]) -> Enrolment:
 def read_enrolment_and_settings(path: Path) -> tuple[Enrolment, dict[str, Any]]:
     """The enrolment, and whatever else the file holds."""
     table = read_toml(path, RootModel[dict[str, Any]]).root
-    if (version := table.pop("version", FILE_VERSION)) != FILE_VERSION:
+    if (version := str(table.pop("version", FILE_VERSION))) != str(FILE_VERSION):
         raise BandwatchError(
             f"{path} has version {version!r}, but this release reads {FILE_VERSION}: upgrade bandwatch"
         )

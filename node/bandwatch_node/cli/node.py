@@ -15,8 +15,8 @@ from bandwatch.errors import BandwatchError
 from bandwatch.wire.enrolment import Enrolment
 from bandwatch_node.cli.receiver import ReceiverOptions, with_receiver_options
 from bandwatch_node.config import load_config
-from bandwatch_node.daemon import Node
-from bandwatch_node.journal import FloodFilter
+from bandwatch_node.daemon.journal import FloodFilter
+from bandwatch_node.daemon.loop import Node
 
 log = logging.getLogger("bandwatch_node")
 

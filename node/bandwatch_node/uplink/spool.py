@@ -11,7 +11,7 @@ from pathlib import Path
 
 from bandwatch.errors import BandwatchError
 from bandwatch.wire import Report, decode_up, encode
-from bandwatch_node.segment import Segment
+from bandwatch_node.uplink.segment import Segment
 
 WRITE_AFTER_S = 1.0  # several times as long as a healthy center takes
 SYNC_EVERY_S = 10.0  # the card sees one batch this often

@@ -10,18 +10,18 @@ from bandwatch.errors import BandwatchError
 from bandwatch.spectrum import Sweep
 from bandwatch.units import format_seconds
 from bandwatch.wire import Health, Heartbeat
-from bandwatch_node.budget import Budget
 from bandwatch_node.clock import Clock, monotonic
 from bandwatch_node.config import NodeConfig
-from bandwatch_node.journal import Journal
+from bandwatch_node.daemon.journal import Journal
+from bandwatch_node.daemon.orders import Orders
+from bandwatch_node.daemon.reader import Reader
+from bandwatch_node.daemon.reporter import Reporter
+from bandwatch_node.daemon.systemd import Watchdog
+from bandwatch_node.daemon.vitals import Vitals
 from bandwatch_node.link import wait_for_input
-from bandwatch_node.orders import Orders
-from bandwatch_node.reader import Reader
-from bandwatch_node.reporter import Reporter
-from bandwatch_node.spool import Spool
-from bandwatch_node.systemd import Watchdog
-from bandwatch_node.uplink import Uplink
-from bandwatch_node.vitals import Vitals
+from bandwatch_node.uplink.budget import Budget
+from bandwatch_node.uplink.conversation import Uplink
+from bandwatch_node.uplink.spool import Spool
 
 TICK_S = 0.1  # for timers only: a sweep or a message wakes the loop at once
 FIRST_PLAN_WAIT_S = 1.0  # a new node gives the center this long, before it sweeps the default band
@@ -40,7 +40,7 @@ class Node:
         self._spool = Spool(folder / "spool", settings.spool_cap, self._clock.boot)
         self._recorder = None
         if settings.record_cap:
-            from bandwatch_node.recorder import Recorder  # it brings all the file formats, which take memory
+            from bandwatch_node.daemon.recorder import Recorder  # it brings all the file formats, which take memory
 
             self._recorder = Recorder(folder / "recordings", settings.record_cap)
         budget = Budget(folder, settings.daily_cap, monotonic())

@@ -9,7 +9,7 @@ from bandwatch.units import format_hz
 from bandwatch.wire import Health
 from bandwatch.wire.framing import MAX_TEXT
 from bandwatch_node.clock import monotonic
-from bandwatch_node.journal import Journal, printable
+from bandwatch_node.daemon.journal import Journal, printable
 
 THERMOMETER = Path("/sys/class/thermal/thermal_zone0/temp")  # the CPU's on a Pi, in thousandths of a degree
 THERMOMETER_EVERY_S = 10.0

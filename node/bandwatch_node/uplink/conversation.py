@@ -11,10 +11,10 @@ from bandwatch.errors import BandwatchError
 from bandwatch.wire import HEARTBEAT_S, WINDOW, Ack, Heartbeat, ModelUpdate, Plan, Report, decode_down, encode
 from bandwatch.wire.enrolment import Enrolment
 from bandwatch_node.backoff import Backoff
-from bandwatch_node.budget import DIAL_BYTES, Budget, cost_bytes
 from bandwatch_node.clock import Clock, monotonic
 from bandwatch_node.link import NO_ANSWER, Link, LinkError
-from bandwatch_node.spool import Key, Spool, key_of
+from bandwatch_node.uplink.budget import DIAL_BYTES, Budget, cost_bytes
+from bandwatch_node.uplink.spool import Key, Spool, key_of
 
 PATIENCE_S = 10.0  # for any answer, and for a report's acknowledgement
 SLOWEST_BYTES_PER_S = 5000  # a 2G link; a large report earns more patience at this rate

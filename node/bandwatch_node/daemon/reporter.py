@@ -5,9 +5,9 @@ from collections.abc import Callable
 
 from bandwatch.spectrum import Decision
 from bandwatch.wire import HEARTBEAT_S, Health, Report, pack_decision
-from bandwatch_node.budget import Budget, cost_bytes
-from bandwatch_node.journal import Journal
-from bandwatch_node.peaks import PeakHold
+from bandwatch_node.daemon.journal import Journal
+from bandwatch_node.daemon.peaks import PeakHold
+from bandwatch_node.uplink.budget import Budget, cost_bytes
 
 # Shares of a daily cap. What is left over lets a backlog drain.
 REPORT_SHARE = 0.75

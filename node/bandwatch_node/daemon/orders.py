@@ -9,7 +9,7 @@ from bandwatch.errors import BandwatchError
 from bandwatch.units import format_hz
 from bandwatch.wire import UNTRAINED, ModelUpdate, Plan
 from bandwatch_node.config import DEFAULT_PLAN, NodeConfig
-from bandwatch_node.journal import Journal
+from bandwatch_node.daemon.journal import Journal
 from bandwatch_node.kept import keep
 
 log = logging.getLogger(__name__)

@@ -1,0 +1,1 @@
+"""Getting each report to the center: the conversation, the spool, and the cap on traffic."""
