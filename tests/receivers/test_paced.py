@@ -22,7 +22,7 @@ def recording(tmp_path):
     """The loud bin of each sweep tells which it is."""
     levels_db = np.random.default_rng(0).normal(-60, 0.2, (SWEEPS, 256))
     levels_db[np.arange(SWEEPS), 20 * np.arange(1, SWEEPS + 1)] = -20
-    sweeps = (Sweep.from_array(row, start_hz=1e8, bin_hz=1e4, time_s=1e9 + n) for n, row in enumerate(levels_db))
+    sweeps = (Sweep.from_array(row, start_hz=146e6, bin_hz=1e4, time_s=1e9 + n) for n, row in enumerate(levels_db))
     path = tmp_path / "my recording.csv"
     path.write_text("".join(map(format_rtl_power, sweeps)))
     return path

@@ -46,9 +46,8 @@ def test_what_was_heard_is_still_shown_when_a_scan_is_cut_short(dongle, tmp_path
         scan.send_signal(signal.SIGINT) if ending == "Ctrl-C" else dongle.set(unplugged=True)
         table, log = scan.communicate()
     assert "100.305" in table
-    assert log.splitlines()[1:] == [
-        "bandwatch: " + ("stopped early" if ending == "Ctrl-C" else "the dongle was unplugged")
-    ]
+    _, last_words = log.splitlines()
+    assert ending in last_words
     assert scan.returncode == (ending == "unplug")
 
 

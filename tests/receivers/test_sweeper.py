@@ -105,3 +105,10 @@ def test_closing_from_another_thread_ends_a_stuck_iteration(dongle, tuner_source
         dongle.set(hang=True)
         threading.Timer(0.3, source.close).start()
         assert list(source) == []
+
+
+def test_the_next_hop_is_captured_while_the_caller_works_on_the_last_sweep(dongle):
+    with opened() as source:
+        sweeps = iter(source)
+        next(sweeps)
+        wait_for(lambda: dongle.calls("centre").count(HOPS[0].centre_hz) == 2, "the first hop of the next sweep")

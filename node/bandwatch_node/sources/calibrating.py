@@ -6,6 +6,7 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from bandwatch.detect.robust import robust_spread
 from bandwatch.errors import BandwatchError
 from bandwatch.spectrum import Floats, Status, Sweep
 from bandwatch.units import format_hz, format_time
@@ -17,7 +18,6 @@ SPUR_SPREADS = 6.0  # noise alone passes this in no bin of a million
 FAINTEST_SPUR_DB = 0.3
 # Real passbands ripple by about 1 dB, and droop below that. What stands wide and this high has come through the air.
 SIGNAL_DB = 4.0
-SPREADS_PER_DEVIATION = 1.483  # from the median deviation of Gaussian noise to its standard deviation
 
 ANTENNA_FIX = "take the antenna off, or fit a 50 ohm load in its place"
 
@@ -42,7 +42,7 @@ def learn_calibration(sweeps: Iterable[Sweep], receiver: str) -> Calibration:
         raise BandwatchError(f"there is a signal at {format_hz(grid.centre_hz[height_db.argmax()])}: {ANTENNA_FIX}")
 
     narrow_db = excess_db - wide_db
-    spread_db = SPREADS_PER_DEVIATION * np.median(abs(narrow_db))
+    spread_db = robust_spread(narrow_db)
     spurs = []
     for start, stop in zip(*grid.runs(narrow_db > max(SPUR_SPREADS * spread_db, FAINTEST_SPUR_DB)), strict=True):
         peak = start + narrow_db[start:stop].argmax()

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from bandwatch.detect.robust import quantile
 from bandwatch.dsp.hops import Hop, HopPlan
 from bandwatch.dsp.samples import is_clipped
 from bandwatch.dsp.spectrometer import Spectrometer, Spectrum
@@ -116,7 +117,7 @@ class Sweeper(Source):
         """
         spectrum = self._meter.measure(samples)
         centre = self._plan.fft_size // 2
-        nearby = 10 ** (sorted(spectrum.power_db[centre - ASIDE_BINS : centre + ASIDE_BINS])[ASIDE_BINS] / 10)  # median
+        nearby = 10 ** (quantile(spectrum.power_db[centre - ASIDE_BINS : centre + ASIDE_BINS]) / 10)
         # Two spreads of a bin's noise: too faint for any detector, and seldom reached by chance.
         faint = 1.5 * nearby / math.sqrt(len(samples) / 2 / self._plan.fft_size)
         if abs(self._mean(samples) - self._dc_offset) ** 2 < faint:
