@@ -36,7 +36,7 @@ class Link:
             self._socket.set(option, value)
         events = sum(_FAILURES) | zmq.EVENT_HANDSHAKE_SUCCEEDED
         self._monitor: zmq.Socket = self._socket.get_monitor_socket(events, f"inproc://{secrets.token_hex(8)}")
-        self.sockets = [self._socket, self._monitor]
+        self.sockets: list[zmq.Socket] = [self._socket, self._monitor]
         self._socket.connect(enrolment.endpoint)
 
     def receive(self) -> list[bytes]:

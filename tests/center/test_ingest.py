@@ -108,7 +108,9 @@ def test_late_report_goes_to_history_and_not_to_the_verdict(center, live):
     assert center.metric("bandwatch_late_reports_total", node="a") == 1
 
 
-@pytest.mark.parametrize("fields", [{"time_s": time.time() + 90 * DAY_S}, {"dated": False, "live": False}], ids=str)
+@pytest.mark.parametrize(
+    "fields", [{"time_s": time.time() + 90 * DAY_S}, {"dated": False, "live": False}], ids=["future", "undated"]
+)
 def test_misdated_report_makes_no_history(center, fields):
     node = center.node("a")
     node.deliver(decided(A), **fields)

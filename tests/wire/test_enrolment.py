@@ -1,10 +1,12 @@
 import pytest
 import zmq
+from zmq.utils import z85
 
 from bandwatch.errors import BandwatchError
 from bandwatch.wire.enrolment import Enrolment, read_enrolment, write_enrolment
 
-PUBLIC, SECRET = (key.decode() for key in zmq.curve_keypair())
+SECRET = z85.encode(bytes(range(32))).decode()
+PUBLIC = zmq.curve_public(SECRET.encode()).decode()
 FIELDS = {"name": 'roof "<b>" é', "center": "pi.local:5580", "center_key": PUBLIC, "secret_key": SECRET}
 
 
