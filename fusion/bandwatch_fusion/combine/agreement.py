@@ -66,11 +66,13 @@ class Record:
 
     def __init__(self, grid: Grid) -> None:
         self.grid = grid
+        self.sweeps = 0
         self._sightings = np.zeros(grid.bins, np.float32)
         self._heard = np.zeros(grid.bins, np.float32)
         self._totals = np.zeros(len(_Totals._fields))
 
     def add(self, common: Mask, heard: Floats, totals: Floats) -> None:
+        self.sweeps += 1
         for memory, news in (self._sightings, common), (self._heard, heard), (self._totals, totals):
             memory *= 1 - 1 / MEMORY_SWEEPS
             memory += news

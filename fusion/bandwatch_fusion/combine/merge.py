@@ -7,14 +7,15 @@ import numpy as np
 from bandwatch.detect.bands import measure_bands
 from bandwatch.spectrum import Decision, Floats, Status
 
+CERTAIN = 0.9999  # as good as 1, which spares most bands the look-up
+
 
 def confidence_by_bin(decision: Decision) -> Floats:
     """The confidence of the band over each bin, and 0 outside the bands."""
     confidence = decision.occupied.astype(np.float32)
-    if decision.bands:
-        at = confidence.nonzero()[0]
-        starts_hz, _, _, confidences, *_ = zip(*decision.bands, strict=True)
-        confidence[at] = np.take(confidences, np.searchsorted(starts_hz, decision.grid.centre_hz[at]) - 1)
+    for band in decision.bands:
+        if band.confidence < CERTAIN:
+            confidence[decision.grid.touching(band.start_hz, band.stop_hz)] = band.confidence
     return confidence
 
 

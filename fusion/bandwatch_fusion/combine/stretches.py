@@ -35,7 +35,7 @@ class Evidence:
     def __init__(self, round: Round, counted: Mask, total: Floats) -> None:
         self._grid = round.grid
         self._counted = np.vstack([counted, np.isfinite(total)])
-        self._evidence = np.vstack([round.evidence, np.nan_to_num(total)])
+        self._evidence = np.vstack([round.evidence, np.where(self._counted[-1], total, 0)])
         least = (FLOOR_ERROR_DB / round.spread_db) ** 2
         measured = (round.roughness - 1) / WINDOW_BINS
         self._floor_variance = np.append(np.maximum(measured, least), least.mean())[:, None]
@@ -45,8 +45,10 @@ class Evidence:
         starts, stops = self._grid.runs(labels)
         widths, at = stops - starts, labels.nonzero()[0]
         firsts = widths.cumsum() - widths
-        counted = self._counted[:, at]
-        sums = np.add.reduceat(self._evidence[:, at].clip(-CAP_SPREADS, CAP_SPREADS) * counted, firsts, axis=1).clip(0)
+        counted = self._counted.take(at, axis=1)
+        sums = np.add.reduceat(
+            self._evidence.take(at, axis=1).clip(-CAP_SPREADS, CAP_SPREADS) * counted, firsts, axis=1
+        ).clip(0)
         counts = np.add.reduceat(counted, firsts, axis=1, dtype=np.float32).clip(1)
         fits = sums**2 / (counts * (1 + counts * self._floor_variance)) / 2
         # Beforehand, a signal that all hear is as likely as one that only one node hears, whichever that is.

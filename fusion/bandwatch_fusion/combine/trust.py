@@ -5,6 +5,7 @@ What a node hears alone never counts against it by itself, as it may sit beside 
 
 import math
 from collections.abc import Mapping
+from itertools import compress
 
 import numpy as np
 
@@ -20,6 +21,10 @@ REGAIN_FACTOR = 1.5  # regaining trust takes more than keeping it, so that a nod
 SEVERAL_BANDS = 1.25  # in a sweep: more than one transmitter next door would give
 MOSTLY = 0.5
 PATIENCE_SWEEPS = 5  # a failing node loses its weight step by step, as bad luck seldom lasts this long
+# Judging takes a quarter of a round's time, so while no node's agreement moves, most sweeps pass unjudged.
+SETTLED_WAIT_SWEEPS = 3
+STEADY_CHANGE = 0.06  # a node that fails loses a tenth of its agreement in the first sweep
+YOUNG_SWEEPS = 20
 
 UNPROVEN = Trust(1.0, "unproven", "too few common signals to judge it by")
 
@@ -50,15 +55,35 @@ class Ledger:
     def __init__(self) -> None:
         self.trust: Mapping[str, Trust] = {}
         self._records: dict[str, Record] = {}
+        self._heard: dict[str, float] = {}  # each node's last measured share
+        self._waits: dict[str, int] = {}  # how many of its sweeps may yet pass unjudged
 
     def forget(self, node: str) -> None:
         self.trust = {name: trust for name, trust in self.trust.items() if name != node}
-        self._records.pop(node, None)
+        for by_node in self._records, self._heard, self._waits:
+            by_node.pop(node, None)
 
     def update(self, round: Round) -> None:
+        new = list(compress(round.nodes, round.is_new))
+        if all(self._waits.get(node) for node in new):
+            self._waits |= {node: self._waits[node] - 1 for node in new}
+            return
         is_witness = np.array([self.trust.get(node, UNPROVEN).state != "phantom" for node in round.nodes])
         # Phantoms that overlap by chance would pass for common signals. But a few nodes cannot spare a witness.
         add_round(round, self._records, is_witness | (is_witness.sum() <= MIN_WITNESSES))
-        new = (node for node, is_new in zip(round.nodes, round.is_new, strict=True) if is_new)
-        judged = {node: judge(self._records[node].agreement(), self.trust.get(node, UNPROVEN)) for node in new}
-        self.trust = {**self.trust, **judged}
+        self.trust = {**self.trust, **{node: self._judge(node) for node in new}}
+
+    def _judge(self, node: str) -> Trust:
+        record = self._records[node]
+        agreement = record.agreement()
+        trust = judge(agreement, self.trust.get(node, UNPROVEN))
+        is_steady = abs(agreement.heard - self._heard.get(node, 0)) < STEADY_CHANGE * max(
+            agreement.heard, ENOUGH_HEARD
+        ) and trust.weight in (0, 1)
+        is_settled = (
+            is_steady
+            and record.sweeps > YOUNG_SWEEPS
+            and (trust.state == "trusted" or agreement.signals == 0 or not trust.weight)
+        )
+        self._heard[node], self._waits[node] = agreement.heard, SETTLED_WAIT_SWEEPS * is_settled
+        return trust

@@ -12,7 +12,7 @@ MAX_STEPS = 32  # offsets tried on each side
 SHARP_SNR_DB = 3.0  # noise moves the edges of fainter bands
 MATCH_BINS = 0.6  # the centres of one signal in two receivers differ by half a bin from rounding alone
 MIN_SIGNALS = 3  # fewer could be different transmitters on neighbouring channels
-MAX_SIGNALS = 64  # more tell nothing new
+ENOUGH_SIGNALS = 24  # more tell nothing new
 MIN_GAIN = 1.25  # in matches, before a node is moved
 MIN_NODES = 3  # of two, nothing says which is right, so what each hears stays where it heard it
 LONGEST_WAIT_ROUNDS = 16  # crystals drift slowly; the first checks come sooner
@@ -57,10 +57,10 @@ class Tuning:
             return
         for node, decision in zip(round.nodes, round.decisions, strict=True):
             centres_hz = self._centres_hz.setdefault(node, set())
-            if len(centres_hz) < MAX_SIGNALS:
+            if len(centres_hz) < ENOUGH_SIGNALS:
                 # The highest frequencies show an offset best.
-                sharp = [band for band in decision.bands[-MAX_SIGNALS:] if band.snr_db >= SHARP_SNR_DB]
-                centres_hz.update(band.centre_hz for band in sharp if band.start_hz > 0)
+                sharp = [band for band in decision.bands if band.snr_db >= SHARP_SNR_DB and band.start_hz > 0]
+                centres_hz.update(band.centre_hz for band in sharp[-ENOUGH_SIGNALS:])
         self._rounds += 1
         if self._rounds % LONGEST_WAIT_ROUNDS == 0 or self._rounds.bit_count() == 1:
             self._check(dict(zip(round.nodes, round.decisions, strict=True)))

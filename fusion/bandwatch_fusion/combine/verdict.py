@@ -10,6 +10,7 @@ from bandwatch_fusion.combine.round import Round
 from bandwatch_fusion.combine.rules import Ruling
 
 HEARD_SPREADS = 2.0  # in a band that is known to be there, noise alone sums to this in one node of forty
+MAX_NEPERS = 60.0  # 260 dB, whose sum over any band fits a float32
 
 
 def _status(round: Round, heeded: Mask, ruling: Ruling, is_stale: Mask) -> NDArray[np.uint8]:
@@ -42,19 +43,16 @@ def _hearers(round: Round, heeded: Mask, occupied: Mask) -> tuple[list[dict[str,
     starts, stops = round.grid.runs(occupied)
     widths = stops - starts
     firsts, at = widths.cumsum() - widths, occupied.nonzero()[0]
-    known = heeded[:, at]
-    excess_db = np.where(known, round.excess_db[:, at], np.nan)
-
-    def by_band(values: Floats | Mask) -> Floats:
-        return np.add.reduceat(values, firsts, axis=1, dtype=np.float32)
-
+    known = heeded.take(at, axis=1)
+    excess_db = np.where(known, round.excess_db.take(at, axis=1), np.nan)
     offset_db = np.array([[mean_offset_db(spread_db)] for spread_db in round.spread_db.tolist()], np.float32)
-    power = by_band(np.nan_to_num(np.exp(np.minimum((excess_db - offset_db) * NEPERS_PER_DB, 60)) - 1))
-    counts = by_band(known).clip(1)
-    snr_db = 10 * np.log10(np.maximum(power / counts, LOWEST_SNR))
-    strength = by_band(round.evidence[:, at] * known) / np.sqrt(counts)
-    is_heard = (by_band(round.occupied[:, at] & known) > 0) | (strength >= HEARD_SPREADS)
-    is_heard[np.where(by_band(known), strength, -np.inf).argmax(axis=0), np.arange(len(starts))] = True
+    # `fmax` turns what is not known into no power at all.
+    over_noise = np.fmax(np.exp(np.minimum((excess_db - offset_db) * NEPERS_PER_DB, MAX_NEPERS)), 0)
+    by_bin = over_noise - known, round.evidence.take(at, axis=1) * known, round.occupied.take(at, axis=1) & known, known
+    power, evidence, own_bins, bins = np.add.reduceat(np.array(by_bin, np.float32), firsts, axis=2)
+    snr_db = 10 * np.log10(np.maximum(power / np.maximum(bins, 1), LOWEST_SNR))
+    strength = np.where(bins, evidence / np.sqrt(np.maximum(bins, 1)), -np.inf)
+    is_heard = (own_bins > 0) | (strength >= np.minimum(strength.max(axis=0), HEARD_SPREADS))
     heard_by: list[dict[str, float]] = [{} for _ in starts]
     rows, bands = is_heard.nonzero()
     for row, band, level_db in zip(rows.tolist(), bands.tolist(), snr_db[is_heard].tolist(), strict=True):
@@ -68,11 +66,12 @@ def _hearers(round: Round, heeded: Mask, occupied: Mask) -> tuple[list[dict[str,
 def fused_decision(round: Round, ruling: Ruling, is_stale: Mask, rule_name: str) -> Decision:
     """The floor is the nodes' mean floor. A band stands as high above it as at the node that hears it best."""
     heeded = round.known if ruling.heeded is None else round.known & ruling.heeded
+    ignored = round.known > heeded
     status = _status(round, heeded, ruling, is_stale)
     occupied = status == Status.OCCUPIED.value
     floor_db, excess_db = (
         _mean_over_nodes(round.floor_db),
-        _mean_over_nodes(np.where(round.known & ~heeded, np.nan, round.excess_db)),
+        _mean_over_nodes(np.where(ignored, np.nan, round.excess_db) if ignored.any() else round.excess_db),
     )
     heard_by: list[dict[str, float]] = []
     if occupied.any():

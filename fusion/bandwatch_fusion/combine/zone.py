@@ -2,13 +2,13 @@
 
 import math
 from collections.abc import Mapping
-from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
 
 from bandwatch.errors import BandwatchError
 from bandwatch.spectrum import Band, Decision, Grid
+from bandwatch_fusion.combine.alarms import Lookout
 from bandwatch_fusion.combine.align import Aligner
 from bandwatch_fusion.combine.round import Round, Trust, Verdict
 from bandwatch_fusion.combine.rules import Ruling, make_rule
@@ -18,8 +18,6 @@ from bandwatch_fusion.combine.tuning import Tuning
 from bandwatch_fusion.combine.verdict import fused_decision
 
 HEED_ONE_NODE = ("auto", "or")  # under the other rules one node's word is not enough, so there are no alarms
-ALARM_CONFIDENCE = 0.99
-NEWS_SHARE = 0.75  # a band is news unless this much of it is occupied already: edges waver from sweep to sweep
 
 
 class Outcome(NamedTuple):
@@ -46,6 +44,7 @@ class Zone:
         self._aligner = Aligner(grid)
         self._ledger = Ledger()
         self._tuning = Tuning()
+        self._lookout: Lookout | None = None
         self._now_s = -math.inf
 
     @property
@@ -92,20 +91,12 @@ class Zone:
         return verdicts
 
     def _alarms(self, node: str, decision: Decision) -> tuple[Band, ...]:
-        """A node's sure bands that reach into what the latest verdict does not call occupied, if its round is open."""
-        if self._rule_name not in HEED_ONE_NODE or not self._schedule.is_waiting(node):
+        """None if the report's round has closed already, as its verdict says it all."""
+        if not (self._lookout and self._schedule.is_waiting(node)):
             return ()
         if self._rule_name == "auto" and self.trust.get(node, UNPROVEN).state == "phantom":
             return ()
-        bands = [band for band in decision.bands if band.confidence >= ALARM_CONFIDENCE]
-        if bands and self.latest:
-            grid, occupied = self.latest.decision.grid, self.latest.decision.occupied
-            running = np.append(0, occupied.cumsum())
-            starts_hz, stops_hz, *_ = zip(*bands, strict=True)
-            firsts, stops = grid.centre_hz.searchsorted([starts_hz, stops_hz])
-            is_news = running[stops] - running[firsts] < NEWS_SHARE * np.maximum(stops - firsts, 1)
-            bands = list(compress(bands, is_news))
-        return tuple(band._replace(heard_by={node: band.snr_db}) for band in bands)
+        return self._lookout.alarms(node, decision, self._tuning.offsets_ppm.get(node, 0.0))
 
     def _follow_clock(self, now_s: float) -> list[Verdict]:
         """After a step back, the age of every word is unknown, so none counts."""
@@ -135,6 +126,7 @@ class Zone:
         is_stale = self._aligner.coverage(self.trust.keys() - cut.words.keys())
         decision = fused_decision(round, self._ruling(round), is_stale, self._rule_name)
         expires_s = min((word.expires_s for word in cut.words.values()), default=math.inf)
+        self._lookout = Lookout(decision) if self._rule_name in HEED_ONE_NODE else None
         self.latest = Verdict(decision, round, self.trust, expires_s)
         return self.latest
 
