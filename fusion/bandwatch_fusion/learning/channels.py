@@ -1,5 +1,8 @@
 """Training for `auto`: the zone's channels, and a classifier that spends the false-alarm budget on them."""
 
+from bisect import bisect_left
+from collections.abc import Callable
+
 import numpy as np
 from scipy.special import logit, ndtr, ndtri
 from sklearn.linear_model import LogisticRegression
@@ -17,6 +20,7 @@ LEAST_USAGE, MOST_USAGE = 0.01, 0.9  # a rarer channel is forgotten, and a stead
 IMAGINED_OFF_ROWS = 8  # for each channel, so that there is noise to learn from even if all are steady
 MOST_ROWS = 50_000
 LEAST_SLOPE = 0.1
+PRICES = np.arange(-5, 50, 0.02).tolist()  # of a falsely marked bin, as log odds
 
 
 def train_channels(labels: Labels, incumbent: Channels | None = None) -> Channels:
@@ -42,7 +46,15 @@ def train_channels(labels: Labels, incumbent: Channels | None = None) -> Channel
     slope, offsets = _fit(np.column_stack([logit(usage), np.log(np.maximum(strength, 1))]), scores, is_on, is_off)
 
     empty_bins = np.isfinite(labels.sample.evidence).any(axis=(0, 1)).sum() - widths @ usage
-    threshold = _thresholds(slope, offsets, widths, usage, FALSE_BUDGET * empty_bins)
+
+    def is_affordable(threshold: Floats) -> bool:
+        """Both in ideal noise and in the sample, whose channels may be less quiet when off."""
+        ideal = ndtr(-threshold)
+        seen = (is_off & (scores > threshold[: len(shared)])).sum(axis=(0, 1)) / np.maximum(offs, 1)
+        costs = widths * (1 - usage)
+        return bool(max(costs @ ideal, costs[: len(shared)] @ seen) <= FALSE_BUDGET * empty_bins)
+
+    threshold = _thresholds(slope, offsets, widths, is_affordable)
     log_odds = np.maximum(slope * threshold + offsets, 0)
     kept = np.argsort(-usage)[:MAX_CHANNELS]
     kept = kept[np.argsort(start_hz[kept])]
@@ -85,11 +97,10 @@ def _fit(traits: Floats, scores: Floats, is_on: Mask, is_off: Mask) -> tuple[flo
     return max(float(slope), LEAST_SLOPE), traits @ weights + bias
 
 
-def _thresholds(slope: float, offsets: Floats, widths: Ints, usage: Floats, allowed_false_bins: float) -> Floats:
+def _thresholds(slope: float, offsets: Floats, widths: Ints, is_affordable: Callable[[Floats], bool]) -> Floats:
     """The lowest within the budget. A false alarm costs the channel's width, so a wider one needs better odds."""
-    threshold = np.empty(0)
-    for price in np.arange(-5, 50, 0.05):
-        threshold = np.maximum((np.maximum(price + np.log(widths), 0) - offsets) / slope, LEAST_THRESHOLD)
-        if (widths * (1 - usage)) @ ndtr(-threshold) <= allowed_false_bins:
-            break
-    return threshold
+
+    def at(price: float) -> Floats:
+        return np.maximum((np.maximum(price + np.log(widths), 0) - offsets) / slope, LEAST_THRESHOLD)
+
+    return at(PRICES[bisect_left(PRICES[:-1], True, key=lambda price: is_affordable(at(price)))])

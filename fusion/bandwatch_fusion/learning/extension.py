@@ -12,7 +12,6 @@ from fastapi import APIRouter
 from prometheus_client import Metric
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 
-from bandwatch.config import validate
 from bandwatch.detect.model import KINDS, UNTRAINED, Model
 from bandwatch.errors import BandwatchError
 from bandwatch.spectrum import Decision
@@ -22,7 +21,6 @@ from bandwatch_fusion.learning.process import TrainingProcess
 from bandwatch_fusion.learning.results import Job, Outcome, Result
 from bandwatch_fusion.learning.routes import models_router
 from bandwatch_fusion.learning.sample import FEWEST_NODES, FEWEST_ROUNDS, MOST_ROUNDS, Sampler
-from bandwatch_fusion.learning.settings import LearningSettings
 
 if TYPE_CHECKING:
     from bandwatch_fusion.center import Center
@@ -53,10 +51,6 @@ class Learning(Extension):
         self._outcomes: Counter[tuple[str, Outcome]] = Counter()
         self._hand_out()
 
-    @property
-    def settings(self) -> LearningSettings:
-        return validate(self.center.config.learning, LearningSettings, "learning")
-
     # For any thread
 
     def version(self, zone: str) -> str:
@@ -66,7 +60,7 @@ class Learning(Extension):
     def obstacle(self, zone: str) -> str | None:
         """Why the zone cannot be trained now."""
         sampler = self._samplers.get(zone)
-        if not self.settings.enabled:
+        if not self.center.config.learning.enabled:
             return "learning is switched off"
         if self._method(zone) not in KINDS:
             return f"the method {self._method(zone)} takes no model"
@@ -115,7 +109,7 @@ class Learning(Extension):
     # The fusion thread
 
     def on_verdict(self, zone: str, verdict: Decision) -> None:
-        settings, latest = self.settings, self.center.zones[zone].latest
+        settings, latest = self.center.config.learning, self.center.zones[zone].latest
         if not (settings.enabled and latest and len(latest.round.nodes) >= FEWEST_NODES):
             return
         if (sampler := self._samplers.get(zone)) is None or sampler.grid != latest.round.grid:
@@ -151,7 +145,7 @@ class Learning(Extension):
                     )
 
     def _request_most_overdue(self) -> None:
-        due_before_s = time.monotonic() - self.settings.every
+        due_before_s = time.monotonic() - self.center.config.learning.every
         ready = [zone for zone, sampler in self._samplers.items() if sampler.fresh >= FRESH_ROUNDS]
         for trained_s, zone in sorted((self._trained_s.get(zone, -math.inf), zone) for zone in ready):
             if trained_s <= due_before_s and not self.obstacle(zone):

@@ -6,6 +6,7 @@ import secrets
 import threading
 import time
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -118,7 +119,7 @@ class Library:
 
     def _store(self, zone: str, shelf: Shelf, model: Model | None, new_file: bytes = b"") -> None:
         shelves = {**self.shelves, zone: shelf}
-        dropped = set(self.shelf(zone).promoted) - set(shelf.promoted)
+        known = {*self.shelf(zone).promoted, *shelf.promoted}
         try:
             self._folder.mkdir(mode=0o700, exist_ok=True)
             if new_file:
@@ -126,9 +127,12 @@ class Library:
             write_json(self._index_path, Index(zones=shelves))
         except OSError as error:
             raise BandwatchError(f"cannot write to {self._folder}: {error.strerror}") from error
-        self.shelves, self.in_use = shelves, {**self.in_use, zone: model}
-        for version in dropped:
-            (self._folder / f"{version}.model").unlink(missing_ok=True)
+        else:
+            self.shelves, self.in_use = shelves, {**self.in_use, zone: model}
+        finally:
+            for version in known - set(self.shelf(zone).promoted):
+                with suppress(OSError):
+                    (self._folder / f"{version}.model").unlink()
 
     def _load(self, version: str) -> Model | None:
         return None if version == UNTRAINED else self.read(version)
