@@ -1,0 +1,21 @@
+import { startCenter } from "./panels/center.js";
+import { startEvents } from "./panels/events.js";
+import { startFree } from "./panels/free.js";
+import { startNodes } from "./panels/nodes.js";
+import { startOccupancy } from "./panels/occupancy.js";
+import { startSignals } from "./panels/signals.js";
+import { startControls } from "./scope/controls.js";
+import { startGestures } from "./scope/gestures.js";
+import { startScope } from "./scope/scope.js";
+import { startTheme } from "./theme.js";
+
+startTheme();
+startCenter();
+startScope();
+startControls();
+startGestures();
+startSignals();
+startFree();
+startOccupancy();
+startEvents();
+startNodes();
