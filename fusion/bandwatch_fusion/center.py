@@ -32,6 +32,7 @@ from bandwatch_fusion.ingest.losses import Rejections
 from bandwatch_fusion.ingest.node import Node
 from bandwatch_fusion.live import recent
 from bandwatch_fusion.live.zone import LiveZone
+from bandwatch_fusion.priority import Priority
 from bandwatch_fusion.roster import Member, Roster
 
 if TYPE_CHECKING:
@@ -40,6 +41,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 POLL_S = 0.05  # the longest that a receipt, a revocation or a stop waits
+FLOOD_REST_S = 0.002
 CLOCK_JUMP_S = 2.0
 LATENCY_BUCKETS_S = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5)
 
@@ -54,7 +56,7 @@ class Center:
         self.nodes: Mapping[str, Node] = {}  # by key
         self.models: dict[str, ModelUpdate] = {}  # by zone
         self.model_versions = {UNTRAINED}  # all that were ever handed out
-        self.rejections = Rejections()
+        self.rejections, self.priority = Rejections(), Priority()
         self.latency = Histogram(
             "bandwatch_verdict_latency_seconds",
             "From a round's close to its verdict.",
@@ -77,7 +79,7 @@ class Center:
         uplink, self.uplink_address = self.gate.bind(self.config.listen)
         feed, self.feed_address = self.gate.bind(self.config.feed_address)
         self.intake, self.feed = Intake(self, uplink), FeedPublisher(feed, self._may_listen, self._zone_of)
-        self.recorder = Recorder(folder.history_path, self.config.history, self.rejections.count)
+        self.recorder = Recorder(folder.history_path, self.config.history, self.rejections.count, self.priority)
         cleanup.callback(self.recorder.close)
         self._arrange(self.config, self._roster.by_key())
         with reading(folder.history_path) as db:
@@ -130,15 +132,19 @@ class Center:
         while not stop.is_set():
             due_s = min(zone.combiner.next_tick_s for zone in self.zones.values())
             ready = dict(poller.poll(math.ceil(1000 * min(max(due_s - time.time(), 0), POLL_S))))
-            if (members := self._roster.by_key()) is not self._members:
-                self._arrange(self.config, members)
-            if self.feed.socket in ready:
-                self.feed.serve(time.time())
-            if self.intake.socket in ready:
-                self.intake.read()
-            began_s = time.monotonic()
-            self._do_what_is_due(time.time())
-            self.intake.busy_s += time.monotonic() - began_s
+            with self.priority.fusing():
+                if (members := self._roster.by_key()) is not self._members:
+                    self._arrange(self.config, members)
+                if self.feed.socket in ready:
+                    self.feed.serve(time.time())
+                is_only_flood = self.intake.socket in ready and self.intake.read()
+                began_s = time.monotonic()
+                self._do_what_is_due(time.time())
+                self.intake.busy_s += time.monotonic() - began_s
+            if is_only_flood:
+                time.sleep(FLOOD_REST_S)  # then TCP holds the sender up, and we need not decrypt all that it can send
+        for zone in self.zones.values():
+            zone.flush(time.time())
 
     def _do_what_is_due(self, now_s: float) -> None:
         for zone in self.zones.values():

@@ -7,8 +7,8 @@ from tests.center.local import LocalCenter
 @pytest.fixture(autouse=True)
 def prompt_history(monkeypatch):
     monkeypatch.setattr(recorder, "COMMIT_S", 0.02)
-    monkeypatch.setattr(recorder, "SUMMARY_S", 0.1)
-    monkeypatch.setattr(recorder, "SUMMARY_SHARE", 1.0)
+    monkeypatch.setattr(recorder, "CHORES_S", 0.1)
+    monkeypatch.setattr(recorder, "CHORES_SHARE", 1.0)
 
 
 @pytest.fixture

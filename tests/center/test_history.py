@@ -61,13 +61,12 @@ def watch(archive, start_s, stop_s, *signals, step_s=1.0, late_node=None):
 
 
 def tidy(archive, now_s, **settings):
-    archive.summarise()
-    for _ in archive.tidy(lambda: now_s, HistorySettings(**settings)):
-        pass
+    list(archive.summarise())
+    list(archive.tidy(now_s, HistorySettings(**settings)))
 
 
 def survey(archive, from_s, to_s, *band):
-    archive.summarise()
+    list(archive.summarise())
     return questions.survey(archive.db, Window("z", from_s, to_s, *band), FM)
 
 
@@ -97,7 +96,7 @@ def test_report_stays_known_after_its_bins_have_expired(archive):
 
 def test_stored_reports_reach_the_summaries_after_a_crash(tmp_path):
     crashed = opened(tmp_path / "history.sqlite")
-    crashed.summarise()
+    list(crashed.summarise())
     crashed.store([arrival(number, time_s=T0 + number, signals=[A]) for number in range(30)], [])
     crashed.db.close()
     found = survey(opened(tmp_path / "history.sqlite"), T0, T0 + 30)
@@ -124,7 +123,7 @@ def test_unobserved_time_is_a_gap_until_a_backlog_fills_it(archive):
 def test_open_event_is_one_row_however_often_it_is_written(archive):
     for start_s in range(T0, T0 + 200, 20):
         watch(archive, start_s, start_s + 20, A)
-        archive.summarise()
+        list(archive.summarise())
     assert [(event.start_s, event.stop_s) for event in find_events(archive.db, Window("z"))] == [(T0, T0 + 200)]
     assert len(find_events(archive.db, Window("z", T0 + 150, T0 + 160))) == 1
     assert not find_events(archive.db, Window("z", T0 + 150, T0 + 160, *B))
@@ -165,7 +164,7 @@ def ten_days(archive, monkeypatch):
     return evening
 
 
-def test_old_history_is_thinned_still_adds_up_and_is_capped(archive, ten_days):
+def test_old_history_is_thinned_still_adds_up_and_is_capped(archive, ten_days, monkeypatch):
     counts = dict(archive.db.execute("SELECT step_s, count(*) FROM slices GROUP BY step_s"))
     assert counts[60] < 15 and counts[600] < 15 and counts[HOUR_S] < 240 and counts[DAY_S] == 10
     for longest_s in (60, HOUR_S, DAY_S):
@@ -178,9 +177,8 @@ def test_old_history_is_thinned_still_adds_up_and_is_capped(archive, ten_days):
     tidy(archive, T0 + 900 * DAY_S)  # a clock that has jumped
     assert size_bytes(archive.db) == size
 
-    with archive.db:
-        while thinning.shrink(archive.db, 0.6 * size):
-            pass
+    monkeypatch.setattr(thinning, "SQUEEZES", ())
+    list(thinning.shrink(archive.db, 0.6 * size))
     assert size_bytes(archive.db) <= 0.6 * size
     assert T0 + 2 * DAY_S <= earliest_s(archive.db) <= T0 + 8 * DAY_S
     assert [event.start_hz for event in find_events(archive.db, Window("z"))] == [A[0]]
@@ -210,7 +208,7 @@ def test_old_bursts_are_thinned_to_the_strongest_of_each_hour(archive, monkeypat
 def test_free_avoids_a_channel_that_was_busy_yesterday(archive):
     watch(archive, T0, T0 + HOUR_S, B, step_s=120)
     watch(archive, T0 + DAY_S, T0 + DAY_S + HOUR_S, step_s=120)
-    archive.summarise()
+    list(archive.summarise())
     now_s, present = T0 + DAY_S + HOUR_S, Usage(GRID)
     present.add(sweep(now_s))
     past, wish = questions.past_use(archive.db, "z", now_s, now_s), Wish(200e3, within=[B])

@@ -1,5 +1,6 @@
 """`bandwatch fusion`."""
 
+import gc
 import logging
 from typing import Annotated
 
@@ -39,4 +40,5 @@ def fusion(
             log.info("The page, API and metrics need the token in %s.", folder.token_path)
         if not center.nodes:
             log.info("No node is enrolled yet. Run: bandwatch enroll NAME%s", f" --data {data}" if data else "")
+        gc.freeze()  # or each full collection walks all imported code, and holds up verdicts for a tenth of a second
         center.run(stop)

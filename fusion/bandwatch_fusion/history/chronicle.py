@@ -32,6 +32,10 @@ class Chronicle:
         return bool(self._changed)
 
     @property
+    def minutes(self) -> int:
+        return len({start_s for start_s, _ in self._minutes})
+
+    @property
     def bins(self) -> int:
         return sum(grid.bins for _, grid in self._minutes)
 
@@ -66,6 +70,8 @@ class Chronicle:
 
     def write(self, db: sqlite3.Connection) -> None:
         """Store what is new, and forget the minutes that are over."""
+        if not self.has_news:
+            return
         for start_s, grid in self._changed:
             store_slice(db, self._zone, MINUTE_S, start_s, self._minutes[start_s, grid])
         self._end(self._tracker.open)

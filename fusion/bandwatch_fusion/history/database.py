@@ -46,7 +46,8 @@ CREATE TABLE events (
     start_hz REAL, stop_hz REAL, peak_db REAL, snr_db REAL, heard_by TEXT
 );
 CREATE INDEX signals ON events (zone, start_s, stop_s, start_hz, stop_hz) WHERE kind = 'signal';
-CREATE INDEX long_signals ON events (zone, stop_s) WHERE kind = 'signal' AND stop_s - start_s > {LONG_EVENT_S};
+CREATE INDEX long_signals ON events (zone, stop_s, start_s, start_hz, stop_hz)
+    WHERE kind = 'signal' AND stop_s - start_s > {LONG_EVENT_S};
 CREATE INDEX happenings ON events (zone, start_s, kind, node) WHERE kind != 'signal';
 
 CREATE TABLE health (

@@ -6,6 +6,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterator
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
@@ -15,18 +16,18 @@ from bandwatch_fusion.config import HistorySettings
 from bandwatch_fusion.history.archive import Archive
 from bandwatch_fusion.history.events import Happening
 from bandwatch_fusion.history.reports import Arrival, StoredReport
+from bandwatch_fusion.priority import Priority
 
 log = logging.getLogger(__name__)
 
 COMMIT_S = 0.2
-SUMMARY_S = 3.0  # at least; a large center waits longer, to spend no more than SUMMARY_SHARE of its time on it
-SUMMARY_SHARE = 0.03
-LONGEST_SUMMARY_S = 30.0
-TIDY_S = 10.0
-TIDY_STEP_S = 0.05
-MAX_WAITING_BYTES = 64 << 20
+CHORES_S = 3.0  # between rounds of summaries and tidying; a large center waits longer, to keep them to CHORES_SHARE
+CHORES_SHARE = 0.02
+LONGEST_CHORES_S = 60.0
+LEAST_CHORES_RATIO = 0.3  # of the time that a batch took, so that they get on however busy the center is
+MAX_WAITING_BYTES = 128 << 20
 ARRIVAL_BYTES = 1000  # about what a report takes in memory beside its bins
-MAX_WAITING_BINS = 16_000_000  # of verdicts: over a minute's worth for 100 zones
+VERDICT_BYTES_PER_BIN = 13
 MAX_WAITING_EVENTS = 10_000
 
 Item = TypeVar("Item")
@@ -40,20 +41,21 @@ class Receipt(NamedTuple):
 class Recorder:
     """The fusion thread hands things over and takes receipts. None of that ever waits."""
 
-    def __init__(self, path: Path, settings: HistorySettings, reject: Callable[[str, str, object], None]) -> None:
+    def __init__(
+        self, path: Path, settings: HistorySettings, reject: Callable[[str, str, object], None], priority: Priority
+    ) -> None:
         self.settings = settings
         self.failure = ""  # why the last write failed, if it did
         self.errors = 0
-        self._reject = reject
+        self._reject, self._giving_way = reject, priority.giving_way
         self._archive = Archive(path, lambda node, error: reject("malformed", node, error))
         self._arrivals: deque[Arrival] = deque()
         self._verdicts: deque[tuple[str, Decision, float]] = deque()
         self._happenings: deque[Happening] = deque(maxlen=MAX_WAITING_EVENTS)
         self._receipts: deque[Receipt] = deque()
-        self._waiting_bytes = self._waiting_bins = 0
+        self._waiting_bytes = 0
         self._batch_s = time.monotonic()
-        self._next_summary_s = self._next_tidy_s = 0.0
-        self._tidying: Iterator[None] = iter(())
+        self._chores = self._chores_for_ever()
         self._stopping = threading.Event()
         self._thread = threading.Thread(target=self._run, name="recorder")
         self._thread.start()
@@ -76,9 +78,8 @@ class Recorder:
         self._arrivals.append(arrival)
 
     def add_verdict(self, zone: str, decision: Decision, valid_s: float) -> None:
-        self._waiting_bins += decision.grid.bins
-        if self._waiting_bins <= MAX_WAITING_BINS:
-            self._verdicts.append((zone, decision, valid_s))
+        self._waiting_bytes += decision.grid.bins * VERDICT_BYTES_PER_BIN
+        self._verdicts.append((zone, decision, valid_s))
 
     def add_event(self, happening: Happening) -> None:
         """Any thread may call this."""
@@ -101,16 +102,20 @@ class Recorder:
             self._batch_s = time.monotonic()
             try:
                 self._write_batch()
-                self._keep_up(is_last)
+                if is_last:
+                    list(self._archive.summarise())
+                else:
+                    self._do_chores()
             except (sqlite3.Error, BandwatchError) as error:
                 if not self.failure:
                     log.error("Cannot write history (%s). Nodes keep their reports until it works again.", error)
                 self.failure = str(error)
                 self.errors += 1
                 self._archive.recover()
+                self._chores = self._chores_for_ever()
 
     def _write_batch(self) -> None:
-        self._waiting_bytes = self._waiting_bins = 0
+        self._waiting_bytes = 0
         arrivals, verdicts, happenings = _take(self._arrivals), _take(self._verdicts), _take(self._happenings)
         try:
             are_new = self._archive.store(arrivals, happenings)
@@ -122,27 +127,32 @@ class Recorder:
         self._receipts.extend(map(Receipt, arrivals, are_new))
         if self.failure and any(are_new):
             self.failure = ""
-        for verdict in verdicts:
+        for verdict in self._giving_way(verdicts):
             self._archive.add_verdict(*verdict)
-        for arrival, is_new in zip(arrivals, are_new, strict=True):
+        for arrival, is_new in self._giving_way(zip(arrivals, are_new, strict=True)):
             if is_new and arrival.counts and not arrival.is_fused:
                 report = arrival.report
                 self._archive.add_late(StoredReport(arrival.node, arrival.zone, report.time_s, report.packed))
 
-    def _keep_up(self, is_last: bool) -> None:
-        if is_last or time.monotonic() >= self._next_summary_s:
-            began_s, cpu_s = time.monotonic(), time.thread_time()
-            self._next_summary_s = began_s + SUMMARY_S
-            self._archive.summarise()
-            pause_s = (time.thread_time() - cpu_s) / SUMMARY_SHARE
-            self._next_summary_s = began_s + min(max(pause_s, SUMMARY_S), LONGEST_SUMMARY_S)
-        until_s = time.monotonic() + TIDY_STEP_S
-        for _ in self._tidying:
-            if time.monotonic() > until_s:
+    def _do_chores(self) -> None:
+        """Until the next batch is due."""
+        batch_took_s = time.monotonic() - self._batch_s
+        until_s = self._batch_s + max(COMMIT_S, (1 + LEAST_CHORES_RATIO) * batch_took_s)
+        for has_more in self._giving_way(self._chores):
+            if not has_more or time.monotonic() > until_s:
                 return
-        if until_s > self._next_tidy_s:
-            self._next_tidy_s = until_s + TIDY_S
-            self._tidying = self._archive.tidy(time.time, self.settings)
+
+    def _chores_for_ever(self) -> Iterator[bool]:
+        """Takes one short step each time, or gives False while there is nothing to do."""
+        while True:
+            began_s, spent_s, cpu_s = time.monotonic(), 0.0, time.thread_time()
+            batch_time_s = time.time() - (began_s - self._batch_s)
+            for _ in chain(self._archive.summarise(batch_time_s), self._archive.tidy(batch_time_s, self.settings)):
+                spent_s += time.thread_time() - cpu_s
+                yield True
+                cpu_s = time.thread_time()
+            while time.monotonic() < began_s + min(max(spent_s / CHORES_SHARE, CHORES_S), LONGEST_CHORES_S):
+                yield False
 
 
 def _take(waiting: deque[Item]) -> list[Item]:

@@ -1,5 +1,6 @@
 """Storing each report exactly once."""
 
+import math
 import sqlite3
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -7,6 +8,8 @@ from typing import NamedTuple
 from bandwatch.wire import Report
 from bandwatch_fusion.history.events import Happening, store_happenings
 from bandwatch_fusion.history.health import store_health
+
+OPEN_ROUND_S = 5.0  # after this time, a live report has become part of a verdict
 
 
 class Arrival(NamedTuple):
@@ -79,15 +82,21 @@ def last_heard(db: sqlite3.Connection) -> dict[str, float]:
     return dict(db.execute("SELECT key, max(received_s) FROM received GROUP BY key"))
 
 
-def unsummarised(db: sqlite3.Connection) -> Iterator[StoredReport]:
+def last_id(db: sqlite3.Connection, now_s: float = math.inf) -> int:
+    """The last report whose round had closed by a time."""
+    query = "SELECT id FROM reports WHERE abs(? - received_s) > ? ORDER BY id DESC LIMIT 1"
+    return int((db.execute(query, (now_s, OPEN_ROUND_S)).fetchone() or [0])[0])
+
+
+def unsummarised(db: sqlite3.Connection, to_id: float) -> Iterator[StoredReport]:
     """What a crash or a full disk kept out of the summaries."""
-    found = "SELECT id FROM reports WHERE id > (SELECT report_id FROM summarised) AND counts ORDER BY node, time_s"
-    for report_id in db.execute(found).fetchall():
+    found = """SELECT id FROM reports WHERE id > (SELECT report_id FROM summarised) AND id <= ? AND counts
+        ORDER BY node, time_s"""
+    for report_id in db.execute(found, (to_id,)).fetchall():
         yield StoredReport(
             *db.execute("SELECT node, zone, time_s, packed FROM reports WHERE id = ?", report_id).fetchone()
         )
 
 
-def mark_summarised(db: sqlite3.Connection) -> None:
-    last = "(SELECT max(id) FROM reports)"
-    db.execute(f"UPDATE summarised SET report_id = {last} WHERE report_id < {last}")
+def mark_summarised(db: sqlite3.Connection, to_id: int) -> None:
+    db.execute("UPDATE summarised SET report_id = ?1 WHERE report_id < ?1", (to_id,))

@@ -59,11 +59,11 @@ def _pack_profile(usage: Usage) -> bytes:
     return zlib.compress(profile.astype("<f2").tobytes(), 1)
 
 
-def update_coarser(db: sqlite3.Connection, now_s: float) -> bool:
-    """Bring one finished slice up to date with the finer ones within it. False if there is none to do."""
+def update_coarser(db: sqlite3.Connection, now_s: float) -> str | None:
+    """Bring one finished slice up to date with the finer ones within it, and give its zone. None if all are."""
     query = "SELECT step_s, start_s, zone FROM outdated WHERE start_s + step_s < ? ORDER BY step_s LIMIT 1"
     if not (outdated := db.execute(query, (now_s - MINUTE_S,)).fetchone()):
-        return False
+        return None
     step_s, start_s, zone = outdated
     within = db.execute(
         "SELECT usage FROM slices WHERE zone = ? AND step_s = ? AND start_s >= ? AND start_s < ?",
@@ -72,7 +72,7 @@ def update_coarser(db: sqlite3.Connection, now_s: float) -> bool:
     for usage in merged(Usage.from_bytes(data) for (data,) in within):
         store_slice(db, zone, step_s, start_s, usage)
     db.execute("DELETE FROM outdated WHERE step_s = ? AND start_s = ? AND zone = ?", outdated)
-    return True
+    return str(zone)
 
 
 def merged(usages: Iterable[Usage]) -> list[Usage]:

@@ -4,6 +4,7 @@ Age is counted in slices that exist, and not by the calendar. So a clock that ju
 """
 
 import sqlite3
+from collections.abc import Iterator
 
 from bandwatch_fusion.history.database import size_bytes
 from bandwatch_fusion.history.events import forget_events, thin_signals
@@ -16,7 +17,9 @@ KEPT_FOR_S = {
     HOUR_S: 35 * DAY_S,
     6 * HOUR_S: 180 * DAY_S,
 }
-REPORTS_AT_ONCE = 5000  # in one transaction, which holds up acknowledgements
+# At the cap, a history that is younger than its hours would be kept gives up detail before it gives up days.
+SQUEEZES = (4, 16)
+REPORTS_AT_ONCE = 2000  # in one step, which holds up acknowledgements
 _SUMMARISED = "SELECT id FROM reports WHERE id <= (SELECT report_id FROM summarised) ORDER BY id"
 
 
@@ -24,10 +27,11 @@ def zones_of(db: sqlite3.Connection) -> list[str]:
     return [zone for (zone,) in db.execute("SELECT DISTINCT zone FROM coverage")]
 
 
-def thin(db: sqlite3.Connection, zone: str) -> None:
+def thin(db: sqlite3.Connection, zone: str, squeeze: int = 1) -> None:
+    """Drop the slices that a coarser one holds, once they are older than their time divided by `squeeze`."""
     for step_s, kept_s in KEPT_FOR_S.items():
         of_step = "FROM slices WHERE zone = ? AND step_s = ?"
-        query = f"SELECT DISTINCT start_s {of_step} ORDER BY start_s DESC LIMIT 1 OFFSET {kept_s // step_s}"
+        query = f"SELECT DISTINCT start_s {of_step} ORDER BY start_s DESC LIMIT 1 OFFSET {kept_s // step_s // squeeze}"
         if not (first_old := db.execute(query, (zone, step_s)).fetchone()):
             continue
         query = "SELECT start_s FROM outdated WHERE step_s = ? AND zone = ? ORDER BY start_s LIMIT 1"
@@ -55,20 +59,34 @@ def drop_reports(db: sqlite3.Connection) -> bool:
     return db.execute(f"DELETE FROM reports WHERE id IN ({_SUMMARISED} LIMIT {REPORTS_AT_ONCE})").rowcount > 0
 
 
-def shrink(db: sqlite3.Connection, max_bytes: float) -> bool:
-    """Take one step towards the cap. False if no step is needed, or none is left."""
-    if size_bytes(db) <= max_bytes or drop_reports(db):
-        return size_bytes(db) > max_bytes
+def shrink(db: sqlite3.Connection, max_bytes: float) -> Iterator[None]:
+    """Get under the cap in short steps. Whole reports go first, then detail, and then the oldest history."""
+    while size_bytes(db) > max_bytes and drop_reports(db):
+        yield
+    if size_bytes(db) <= max_bytes:
+        return
+    first_s, last_s = _reach(db)
+    for squeeze in SQUEEZES if last_s - first_s < KEPT_FOR_S[HOUR_S] else ():
+        for zone in zones_of(db) if _is_history_over(db, max_bytes) else ():
+            thin(db, zone, squeeze)
+            yield
+    while _is_history_over(db, max_bytes) and _forget_oldest(db):
+        yield
+
+
+def _is_history_over(db: sqlite3.Connection, max_bytes: float) -> bool:
+    """Reports that wait for their summary will soon make room themselves, so they must not cost any history."""
     waiting_bytes = db.execute("SELECT total(length(packed)) FROM reports").fetchone()[0]
-    # Reports that wait for their summary will soon make room themselves, so they must not cost any history.
-    return size_bytes(db) - 2 * waiting_bytes > max_bytes and _forget_oldest(db)
+    return bool(size_bytes(db) - 2 * waiting_bytes > max_bytes)
+
+
+def _reach(db: sqlite3.Connection) -> tuple[float, float]:
+    return tuple(db.execute("SELECT ifnull(min(start_s), 0), ifnull(max(stop_s), 0) FROM coverage").fetchone())
 
 
 def _forget_oldest(db: sqlite3.Connection) -> bool:
     """Forget the oldest day, or within the last day the oldest hour. The last hour always stays."""
-    first_s, last_s = db.execute("SELECT min(start_s), max(stop_s) FROM coverage").fetchone()
-    if first_s is None:
-        return False
+    first_s, last_s = _reach(db)
     step_s = DAY_S if last_s - first_s > 2 * DAY_S else HOUR_S
     before_s = (first_s // step_s + 1) * step_s
     if before_s > last_s - HOUR_S:

@@ -31,15 +31,22 @@ class Intake:
         self.busy_s = 0.0  # spent on admitted messages, ever
         self._center = center
 
-    def read(self) -> None:
-        """Handle the messages that wait, for one turn."""
+    def read(self) -> bool:
+        """Handle the messages that wait, for one turn. True if all that are left are to be dropped."""
         began_s = time.monotonic()
         until_s = began_s + TURN_S
+        dropped_keys: set[str] = set()
         while began_s < until_s and (envelope := receive(self.socket)):
             if node := self._admit(envelope):
                 self._handle(node, envelope)
                 self.busy_s += time.monotonic() - began_s
+                dropped_keys.clear()
+            elif envelope.key in dropped_keys:  # every other connection has had its turn since
+                return True
+            else:
+                dropped_keys.add(envelope.key)
             began_s = time.monotonic()
+        return False
 
     def _admit(self, envelope: Envelope) -> Node | None:
         # A revoked key's connection stays open, so each message is checked.

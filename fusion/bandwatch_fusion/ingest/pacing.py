@@ -10,7 +10,9 @@ from collections import defaultdict
 from bandwatch.wire import WINDOW
 
 ORDINARY_BYTES = 4096  # up to here a report's cost hardly depends on its size
+HEARTBEAT_BYTES = 512  # these are counted apart, so that a node that is slowed does not seem lost
 MAX_BUSY_RATIO = 0.9
+BUSY_MEMORY_S = 3.0  # a hiccup is caught up with, and slows nobody
 MAX_STORE_LAG_S = 3.0  # nodes send again after 10 s without an answer
 TIGHTEN, RELAX = 0.7, 1.15  # each second: shed load quickly, and feel the way back
 LEAST_PER_S = 0.2  # any slower, and nodes would drop out of the live verdict
@@ -24,17 +26,25 @@ def work_of(size_bytes: int) -> float:
 class Pacer:
     def __init__(self) -> None:
         self.allowance_per_s = math.inf
+        self._busy_ratio = 0.0
         self._spent: defaultdict[str, float] = defaultdict(float)  # by each key, in the present second
+        self._owed: defaultdict[tuple[str, bool], float] = defaultdict(float)  # what time has not yet paid off
 
     @property
     def is_slowing(self) -> bool:
         return self.allowance_per_s < math.inf
 
+    @property
+    def _limit_per_s(self) -> float:
+        return min(MOST_PER_S, 2 * self.allowance_per_s)
+
     def admit(self, key: str, size_bytes: int) -> bool:
+        account, work = (key, size_bytes <= HEARTBEAT_BYTES), work_of(size_bytes)
         # A window's worth may have been on its way before the node heard of its allowance.
-        if self._spent[key] >= min(MOST_PER_S, 2 * self.allowance_per_s + WINDOW):
+        if self._owed[account] >= self._limit_per_s + WINDOW:
             return False
-        self._spent[key] += work_of(size_bytes)
+        self._owed[account] += work
+        self._spent[key] += work
         return True
 
     def min_interval_s(self, report_bytes: int) -> float:
@@ -46,7 +56,10 @@ class Pacer:
         """Call this about once a second. `busy_s` leaves out dropped messages, or a flood would slow everybody."""
         busiest_per_s = max(self._spent.values(), default=0) / elapsed_s
         self._spent.clear()
-        if busy_s > MAX_BUSY_RATIO * elapsed_s or store_lag_s > MAX_STORE_LAG_S:
+        paid = self._limit_per_s * elapsed_s
+        self._owed = defaultdict(float, {account: owed - paid for account, owed in self._owed.items() if owed > paid})
+        self._busy_ratio += (busy_s / elapsed_s - self._busy_ratio) * min(1.0, elapsed_s / BUSY_MEMORY_S)
+        if min(self._busy_ratio, busy_s / elapsed_s) > MAX_BUSY_RATIO or store_lag_s > MAX_STORE_LAG_S:
             self.allowance_per_s = max(LEAST_PER_S, TIGHTEN * min(self.allowance_per_s, busiest_per_s))
         elif self.allowance_per_s > 2 * max(busiest_per_s, 1.0):
             self.allowance_per_s = math.inf

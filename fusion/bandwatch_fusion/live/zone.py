@@ -75,6 +75,9 @@ class LiveZone:
     def tick(self, now_s: float) -> None:
         self._step(lambda: self.combiner.tick(now_s), now_s, min(self.combiner.next_tick_s, now_s))
 
+    def flush(self, now_s: float) -> None:
+        self._step(self.combiner.flush, now_s, now_s)
+
     def remove(self, node: str, now_s: float) -> None:
         self._step(lambda: self.combiner.remove(node, now_s), now_s, now_s)
 

@@ -1,9 +1,7 @@
 """Putting the web application together."""
 
-import pkgutil
 import sqlite3
 from importlib.metadata import version
-from importlib.util import find_spec
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
@@ -11,6 +9,7 @@ from fastapi.responses import JSONResponse
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, CollectorRegistry, ProcessCollector, generate_latest
 
 from bandwatch.errors import BandwatchError
+from bandwatch_fusion import page
 from bandwatch_fusion.center import Center
 from bandwatch_fusion.web import fleet, past, present
 from bandwatch_fusion.web.guard import Guard
@@ -53,8 +52,7 @@ def build_app(center: Center) -> FastAPI:
     for router in [fleet.router, present.router, past.router, *(added.routes() for added in center.extensions)]:
         if router:
             app.include_router(router, prefix=API, responses={"4XX": {"model": Problem}})
-    if find_spec("bandwatch_fusion.page"):
-        pkgutil.resolve_name("bandwatch_fusion.page:mount")(app)
+    page.mount(app)
     return app
 
 

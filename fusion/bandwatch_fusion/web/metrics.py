@@ -72,10 +72,13 @@ class CenterCollector(Collector):
             name: Metric(f"bandwatch_{name}".removesuffix("_total"), text, "counter" if "_total" in name else "gauge")
             for name, text in HELP.items()
         }
-        for name, labels, value in self._samples():
+        giving_way = self._center.priority.giving_way
+        for name, labels, value in giving_way(self._samples()):
             if value is not None and math.isfinite(value):
                 families[name].add_sample(f"bandwatch_{name}", labels, float(value))
-        yield from families.values()
+        for family in families.values():
+            family.samples = giving_way(family.samples)  # type: ignore[assignment]  # printing them takes longest
+            yield family
         for histogram in self._center.latency.collect():
             histogram.samples = [sample for sample in histogram.samples if not sample.name.endswith("_created")]
             yield histogram
