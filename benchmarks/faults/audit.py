@@ -1,0 +1,39 @@
+"""What the database holds after the run, against what was seen in the spools."""
+
+from collections import defaultdict
+from typing import NamedTuple
+
+from bandwatch_fusion.history.database import reading
+
+UNSPOOLED_REPORTS = 12  # a node holds a report in memory for a second, and a kill takes those with it
+
+
+class Audit(NamedTuple):
+    stored: int
+    missing: list[tuple[int, int]]  # spooled, and not stored
+    skipped: list[tuple[int, int]]  # never seen in a spool, and not stored, though much later ones of the run were
+    twice: int
+    undated: int  # stored, and kept out of the summaries
+    integrity: str
+
+
+def audit(path, spooled):
+    """Reports are (run, number)."""
+    with reading(path) as db:
+        numbers = defaultdict(set)
+        for run, first, last in db.execute("SELECT run, first, last FROM received"):
+            numbers[run].update(range(first, last + 1))
+        # Whole reports make way on a full disk, but the table still tells how many it was ever given.
+        [(rows,)] = db.execute("SELECT seq FROM sqlite_sequence WHERE name = 'reports'")
+        [(counted,)] = db.execute("SELECT sum(reports) FROM health")
+        integrity = "; ".join(line for (line,) in db.execute("PRAGMA integrity_check"))
+    stored = {(run, number) for run in numbers for number in numbers[run]}
+    due = {(run, n) for run in numbers for n in range(max(numbers[run]) - UNSPOOLED_REPORTS)}
+    return Audit(
+        stored=len(stored),
+        missing=sorted(spooled - stored),
+        skipped=sorted(due - stored - spooled),
+        twice=max(rows, counted) - len(stored),
+        undated=rows - counted,
+        integrity=integrity,
+    )
