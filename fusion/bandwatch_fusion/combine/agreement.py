@@ -18,17 +18,19 @@ EDGE_SIGHTINGS = 0.3  # a signal reaches as far as it was sighted once, so that 
 class Agreement(NamedTuple):
     """One node's recent record."""
 
-    signals: int  # how many different signals the others heard in common, where it listened
-    heard: float  # the share of them that it heard too, beyond chance: 0 for a node that is deaf to them
-    chance: float  # the share of the other bins that it calls occupied
-    bands: float  # how many bands it reports in a sweep
-    unshared: float  # the share of them that no other node reports: 1 if they meet the others' only by chance
+    reported: float  # how many bands it reports in a sweep
+    signals: int = 0  # how many different signals the others heard in common, where it listened
+    heard: float = 0.0  # the share of them that it heard too, beyond chance: 0 for a node that is deaf to them
+    chance: float = 0.0  # the share of the other bins that it calls occupied
+    bands: float = 0.0  # how many bands it reports in a sweep, where it has witnesses
+    unshared: float = 0.0  # the share of them that no other node reports: 1 if they meet the others' only by chance
 
 
 class _Totals(NamedTuple):
     """Fading counts of a node's sweeps, and of the bins in which it had witnesses."""
 
     sweeps: float
+    reported: float
     witnessed: float
     unseconded: float  # no other node calls them occupied
     bands: float
@@ -79,20 +81,21 @@ class Record:
 
     def agreement(self) -> Agreement:
         totals = _Totals(*self._totals.tolist())
+        reported = totals.reported / totals.sweeps
         is_sighted = self._sightings >= EDGE_SIGHTINGS
         starts, _ = self.grid.runs(is_sighted)
         sightings = self._sightings * is_sighted
         peaks = np.maximum.reduceat(sightings, starts)
         is_signal = peaks >= MIN_SIGHTINGS
         if not is_signal.any():
-            return Agreement(0, 0.0, 0.0, 0.0, 0.0)
+            return Agreement(reported)
         by_signal = (np.add.reduceat(self._heard * is_sighted, starts) / np.add.reduceat(sightings, starts))[is_signal]
         weights = np.minimum(peaks[is_signal], MEMORY_SWEEPS / 2) - 1
         by_chance = min(totals.heard_elsewhere / max(totals.elsewhere, 1), 0.9)
         heard = (float(by_signal @ weights / weights.sum()) - by_chance) / (1 - by_chance)
         unshared = totals.occupied_unseconded / max(totals.occupied * totals.unseconded / max(totals.witnessed, 1), 1)
         chance = min(totals.occupied_elsewhere / max(totals.elsewhere, 1), 1)
-        return Agreement(len(by_signal), heard, chance, totals.bands / totals.sweeps, min(unshared, 1))
+        return Agreement(reported, len(by_signal), heard, chance, totals.bands / totals.sweeps, min(unshared, 1))
 
 
 def add_round(round: Round, records: dict[str, Record], is_witness: Mask) -> None:
@@ -104,7 +107,8 @@ def add_round(round: Round, records: dict[str, Record], is_witness: Mask) -> Non
     starts = np.diff(occupied, prepend=False) & occupied
     masks = witnessed, witnessed & is_unseconded, starts, occupied, occupied & is_unseconded, occupied & elsewhere
     counts = np.bitwise_count(np.packbits([*masks, elsewhere], axis=2)).sum(axis=2, dtype=np.int32)
-    totals = np.column_stack([np.ones(len(heard)), *counts, (heard * elsewhere).sum(axis=1)])
+    reported = [len(decision.bands) for decision in round.decisions]
+    totals = np.column_stack([np.ones(len(heard)), reported, *counts, (heard * elsewhere).sum(axis=1)])
     heard *= common
     for row in np.flatnonzero(round.is_new):
         node = round.nodes[row]

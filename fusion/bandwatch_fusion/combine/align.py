@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
-from itertools import pairwise
+from itertools import groupby, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +15,7 @@ from bandwatch_fusion.combine.round import Round
 from bandwatch_fusion.combine.schedule import Cut
 
 MAX_CELLS = 1 << 25  # nodes times bins: 30 nodes of a million bins, and about 1.5 GB while a round is fused
+SLIVER = 1 / 20  # of a bin: a smaller overlap is less than any receiver's tuning error, and would only smear edges
 
 
 def _holes(spans: list[Span]) -> Iterator[tuple[float, float]]:
@@ -37,20 +38,38 @@ def _crop(span: Span, start_hz: float, stop_hz: float) -> Iterator[Span]:
     yield from (Span(low_hz, high_hz - low_hz, 1) for low_hz, high_hz in ends if high_hz - low_hz > slack_hz)
 
 
+def _coarseness(span: Span) -> int:
+    """Widths within a percent count as equal: then the grid of most nodes wins, and they need no resampling."""
+    return round(100 * math.log(span.bin_hz))
+
+
 def common_grid(grids: Iterable[Grid], plan: Grid | None = None) -> Grid:
     """Every frequency of any grid, in the finest bins that cover it. The plan only fills what no grid covers."""
     counts = Counter(grids)
-    # Widths within a percent count as equal: then the grid of most nodes wins, and they need no resampling.
-    ranked = sorted(counts, key=lambda grid: (round(100 * math.log(grid.spans[0].bin_hz)), -counts[grid], grid.spans))
-    best, *others = [*ranked, plan] if plan else ranked
-    spans = list(best.spans)
-    for grid in others:
-        stops_hz = np.array([span.stop_hz for span in grid.spans])
+    ranked = sorted(
+        (coarseness, -count, sorted(spans))
+        for grid, count in counts.items()
+        for coarseness, spans in groupby(sorted(grid.spans, key=_coarseness), _coarseness)
+    )
+    spans, *others = [layer for *_, layer in ranked] + ([list(plan.spans)] if plan else [])
+    for layer in others:
+        stops_hz = np.array([span.stop_hz for span in layer])
         for start_hz, stop_hz in list(_holes(spans)):
             first, last = stops_hz.searchsorted([start_hz, stop_hz])
-            spans += [part for span in grid.spans[first : last + 1] for part in _crop(span, start_hz, stop_hz)]
+            spans += [part for span in layer[first : last + 1] for part in _crop(span, start_hz, stop_hz)]
         spans.sort()
-    return best if len(spans) == len(best.spans) else Grid(tuple(spans))
+    common = Grid(tuple(spans))
+    return next((grid for grid in counts if grid == common), common)  # a node's own has its arrays cached
+
+
+def overlapping(marked: Mask, own: Grid, other: Grid) -> Mask:
+    """The bins of another grid that overlap a marked bin, for one row or several."""
+    if own == other:
+        return marked
+    margin_hz = (other.high_hz - other.low_hz) * SLIVER
+    first, stop = own.high_hz.searchsorted(other.low_hz + margin_hz), own.low_hz.searchsorted(other.high_hz - margin_hz)
+    marked_below = np.insert(marked.cumsum(axis=-1, dtype=np.int32), 0, 0, axis=-1)
+    return marked_below[..., stop] > marked_below[..., first]
 
 
 class _Placement(NamedTuple):
@@ -67,8 +86,7 @@ class _Placement(NamedTuple):
 def _place(own: Grid, zone: Grid, offset_ppm: float) -> _Placement:
     width_hz = zone.high_hz - zone.low_hz
     shift_hz = np.round(zone.centre_hz * offset_ppm / 1e6 / width_hz) * width_hz if offset_ppm else 0.0
-    # An overlap of under a twentieth of a bin is less than any receiver's tuning error, and would only smear edges.
-    low_hz, high_hz = zone.low_hz + shift_hz + width_hz / 20, zone.high_hz + shift_hz - width_hz / 20
+    low_hz, high_hz = zone.low_hz + shift_hz + width_hz * SLIVER, zone.high_hz + shift_hz - width_hz * SLIVER
     first, last = own.high_hz.searchsorted(low_hz), own.low_hz.searchsorted(high_hz) - 1
     columns = np.flatnonzero(first <= last)
     first, last, low_hz, high_hz = first[columns], last[columns], low_hz[columns], high_hz[columns]

@@ -1,14 +1,17 @@
 """The default rule: a bin is occupied if one node hears it clearly, or if the nodes' summed evidence shows it."""
 
 from collections.abc import Mapping
+from itertools import compress
 
 import numpy as np
 
 from bandwatch.detect.auto.spurs import centre_bins, clock_bins
 from bandwatch.detect.chain import occupancy_of_evidence
 from bandwatch.spectrum import Floats, Grid, Mask, Status
+from bandwatch_fusion.combine.align import overlapping
 from bandwatch_fusion.combine.channels import Channels
 from bandwatch_fusion.combine.ghosts import find_ghosts
+from bandwatch_fusion.combine.humps import Humps
 from bandwatch_fusion.combine.round import Round, Trust
 from bandwatch_fusion.combine.rules import Ruling
 from bandwatch_fusion.combine.soft import SoftSum
@@ -16,11 +19,12 @@ from bandwatch_fusion.combine.stretches import Evidence
 
 STARTS_PER_BIN = 4e-3  # the chain only proposes stretches, so it may be eager
 SEARCHED_SPREADS = 5.0  # for a stretch whose edges were searched for, among thousands of places
-CHANNEL_SPREADS = 3.0  # for a known channel: noise gets there in one round of 400
+CHANNEL_SPREADS = 2.8  # for a known channel: noise gets there in one round of 400
 SHARP_SPREADS = 2.5  # from this height in each bin, a signal shows its own edges
 SLIVER_BINS = 2  # by this much a signal's skirts come and go
 SURE = 0.992  # just over what a learned model gives. A band less sure must pass the zone's own test as well
-DOUBTFUL = 0.05
+DOUBTFUL = 0.05  # a node's band that is this likely, among the false alarms of all nodes, is never called free
+FEW_BINS = 0.05  # a phantom that claims no more of its bins may be a sound node behind a wall, with signals of its own
 LINE_SPREADS = 4.0  # one bin this high in the sum is no noise
 
 
@@ -34,14 +38,22 @@ class _Search:
 
     def __init__(self, grid: Grid) -> None:
         self.grid = grid
+        self.humps = Humps(grid)
         self._sum = SoftSum()
         self._channels = Channels(grid)
-        self._may_be_spur = clock_bins(grid) | centre_bins(grid)
+        self._may_be_spur = clock_bins(grid)
+        self._node_grids: set[Grid] = set()
+
+    def _find_hop_centres(self, round: Round) -> None:
+        if (grids := {decision.grid for decision in round.decisions}) != self._node_grids:
+            centres = [overlapping(centre_bins(grid), grid, self.grid) for grid in grids]
+            self._node_grids, self._may_be_spur = grids, np.logical_or.reduce([clock_bins(self.grid), *centres])
 
     def refine(
         self, round: Round, counted: Mask, weights: Floats, probability: Floats, is_sure: Mask
     ) -> tuple[Floats, Mask]:
         """Add to what single nodes heard, and trim their faint bands to the known channels. Also gives the spurs."""
+        self._find_hop_centres(round)
         in_channel, is_heard = self._channels.bins, probability > 0
         total = self._sum.add_up(round.evidence, counted * weights, ~is_heard & ~in_channel)
         is_summed = np.isfinite(total)
@@ -52,7 +64,7 @@ class _Search:
         is_found = is_summed & (is_heard | (occupancy_of_evidence(total, starts_per_bin=STARTS_PER_BIN) > 0.5))
 
         found = evidence.test(is_found * (1 + in_channel))
-        is_sharp = found.height >= SHARP_SPREADS
+        is_sharp = found.heights.max(axis=0) >= SHARP_SPREADS
         # The edges of a faint band wander. What sticks out of a channel must stand on its own evidence.
         beside = np.concatenate([[False], in_channel, [False]])
         sticks_out = ~in_channel[found.starts] & (beside[found.starts] | beside[found.stops + 1])
@@ -65,9 +77,17 @@ class _Search:
         is_open = in_channel & is_summed
         is_open[at[found.by_bin(is_sharp) & (probability[at] > 0.5)]] = False
         channels = evidence.test(is_open)
-        probability[channels.at] = np.maximum(probability[channels.at], channels.probability(CHANNEL_SPREADS))
+        # A narrower signal may have taken a channel over.
+        in_use = channels.probability(CHANNEL_SPREADS) * ~evidence.contradicted(channels, is_found)
+        probability[channels.at] = np.maximum(probability[channels.at], in_use)
         self._channels.learn(is_found, np.logical_or.reduce(counted[round.is_new]))
         return probability, is_spur
+
+
+def _modest_claims(round: Round, is_phantom: Mask) -> Mask:
+    """The bins that phantoms call occupied, for those that call few."""
+    occupied, known = round.occupied[is_phantom], round.known[is_phantom]
+    return occupied[occupied.sum(axis=1) <= FEW_BINS * known.sum(axis=1)].any(axis=0)
 
 
 class Auto:
@@ -79,27 +99,33 @@ class Auto:
 
     def combine(self, round: Round, trust: Mapping[str, Trust]) -> Ruling:
         weights = np.array([[trust[node].weight] for node in round.nodes], np.float32)
-        has_weight = weights > 0
-        phantoms = {node for node in round.nodes if trust[node].state == "phantom"}
-        if phantoms - self._phantoms:
-            self._search = None  # its channels hold what they made up
-        self._phantoms = phantoms
-        is_honest = np.array([[node not in phantoms] for node in round.nodes])
+        is_phantom = np.array([trust[node].state == "phantom" for node in round.nodes])
+        search = self._search_for(round.grid, set(compress(round.nodes, is_phantom)))
         is_clipping = (round.status == Status.OVERLOAD.value).any(axis=1)
-        heard = round.occupied & is_honest
-        heeded = heard | (round.known & has_weight)
-        counted = round.known & is_honest & ~is_clipping[:, None]
-        ghosts = find_ghosts(round, heard, counted & has_weight, is_clipping)
+        heard = round.occupied & ~is_phantom[:, None]
+        heeded = heard | (round.known & (weights > 0))
+        counted = round.known & ~(is_phantom | is_clipping)[:, None]
+        witnesses = counted & (weights > 0)
+        ghosts, humps = find_ghosts(round, heard, witnesses, is_clipping), search.humps.find(round, witnesses)
+        is_sound = ~(ghosts | humps)
 
-        confidence = (round.confidence * (heard & ~ghosts)).max(axis=0)
+        confidence = (round.confidence * (heard & is_sound)).max(axis=0)
         probability = _among_many(confidence, heeded.sum(axis=0, dtype=np.float32).clip(1))
-        is_sure, is_spur = confidence > SURE, np.zeros(round.grid.bins, bool)
-        if np.count_nonzero(has_weight) > 1:
-            if self._search is None or self._search.grid != round.grid:
-                self._search = _Search(round.grid)
-            probability, is_spur = self._search.refine(round, counted & ~ghosts, weights, probability, is_sure)
-        # What a node heard and the zone does not confirm is not free either, unless all the evidence is against it.
-        doubt = (is_sure | ((confidence > 0) & (probability > DOUBTFUL))) * np.uint8(Status.DISPUTED)
+        is_sure = confidence > SURE
+        # What a node heard and the zone does not confirm is not free either.
+        is_disputed = is_sure | (probability > DOUBTFUL) | (heard & humps).any(axis=0)
+        if is_phantom.any():
+            is_disputed |= _modest_claims(round, is_phantom)
+        doubt = is_disputed * np.uint8(Status.DISPUTED)
         doubt[ghosts.any(axis=0)] = Status.OVERLOAD
-        doubt[is_spur] = Status.SPUR
+        if np.count_nonzero(weights) > 1:
+            probability, is_spur = search.refine(round, counted & is_sound, weights, probability, is_sure)
+            doubt[is_spur] = Status.SPUR
         return Ruling(probability, heeded, doubt)
+
+    def _search_for(self, grid: Grid, phantoms: set[str]) -> _Search:
+        """It starts afresh when a phantom is found out, as its channels hold what that node made up."""
+        if self._search is None or self._search.grid != grid or phantoms - self._phantoms:
+            self._search = _Search(grid)
+        self._phantoms = phantoms
+        return self._search

@@ -8,6 +8,7 @@ from bandwatch.detect.bands import measure_bands
 from bandwatch.spectrum import Decision, Floats, Status
 
 CERTAIN = 0.9999  # as good as 1, which spares most bands the look-up
+LEAST_CONFIDENCE = 0.501  # a band is more likely than not, however its confidence was rounded on the way
 
 
 def confidence_by_bin(decision: Decision) -> Floats:
@@ -15,7 +16,7 @@ def confidence_by_bin(decision: Decision) -> Floats:
     confidence = decision.occupied.astype(np.float32)
     for band in decision.bands:
         if band.confidence < CERTAIN:
-            confidence[decision.grid.touching(band.start_hz, band.stop_hz)] = band.confidence
+            confidence[decision.grid.touching(band.start_hz, band.stop_hz)] = max(band.confidence, LEAST_CONFIDENCE)
     return confidence
 
 

@@ -48,8 +48,7 @@ class Vote:
     def combine(self, round: Round, trust: Mapping[str, Trust]) -> Floats:
         votes = round.occupied.sum(axis=0)
         passes, is_unsettled = self._count(votes, round.known.sum(axis=0))
-        # A band is as sure as its surest voter, and any band is more likely than not.
-        probability = np.where(passes & (votes > 0), round.confidence.max(axis=0).clip(0.501), 0)
+        probability = passes * round.confidence.max(axis=0)  # a band is as sure as its surest voter
         return np.where(is_unsettled & (votes > 0), np.nan, probability)
 
 

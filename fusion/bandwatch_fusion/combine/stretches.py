@@ -10,6 +10,7 @@ from bandwatch_fusion.combine.round import WINDOW_BINS, Round
 
 FLOOR_ERROR_DB = 0.04  # of a levelled floor at its best. It does not average out, so it bounds what width can gain
 CAP_SPREADS = 6.0  # for each bin, so that one strong line cannot carry a wide stretch
+CONTRADICTION = 3.0  # nepers: odds of twenty to one
 
 
 class Tested(NamedTuple):
@@ -19,7 +20,8 @@ class Tested(NamedTuple):
     stops: Ints
     at: Ints
     log_likelihood: Floats  # of a signal against none, at the level that fits best
-    height: Floats  # in spreads for each bin, in the sum or at the best node
+    heights: Floats  # in spreads for each bin: a row for each node, and a last one for their sum
+    best_row: Ints  # the one that shows a signal best
 
     def by_bin(self, values: NDArray[Any]) -> NDArray[Any]:
         return values.repeat(self.stops - self.starts)
@@ -52,5 +54,20 @@ class Evidence:
         counts = np.add.reduceat(counted, firsts, axis=1, dtype=np.float32).clip(1)
         fits = sums**2 / (counts * (1 + counts * self._floor_variance)) / 2
         # Beforehand, a signal that all hear is as likely as one that only one node hears, whichever that is.
-        log_likelihood = np.logaddexp(fits[-1], fits[:-1].max(axis=0) - np.log(len(fits) - 1))
-        return Tested(starts, stops, at, log_likelihood, (sums / counts).max(axis=0))
+        fits[:-1] -= np.log(len(fits) - 1)
+        log_likelihood = np.logaddexp(fits[-1], fits[:-1].max(axis=0))
+        return Tested(starts, stops, at, log_likelihood, sums / counts, fits.argmax(axis=0))
+
+    def contradicted(self, tested: Tested, is_cut: Mask) -> Mask:
+        """For each bin in `tested.at`: whether its part of the stretch is far more like noise than like the whole.
+
+        A stretch falls into parts wherever `is_cut` changes.
+        """
+        rows = tested.by_bin(tested.best_row)
+        height = tested.by_bin(tested.heights[tested.best_row, np.arange(len(tested.starts))])
+        log_likelihood = height * (self._evidence[rows, tested.at] - height / 2) * self._counted[rows, tested.at]
+        labels = np.zeros(self._grid.bins, np.uint8)
+        labels[tested.at] = 1 + is_cut[tested.at]
+        starts, stops = self._grid.runs(labels)
+        widths = stops - starts
+        return (np.add.reduceat(log_likelihood, widths.cumsum() - widths) < -CONTRADICTION).repeat(widths)

@@ -29,11 +29,22 @@ YOUNG_SWEEPS = 20
 UNPROVEN = Trust(1.0, "unproven", "too few common signals to judge it by")
 
 
+def _unwitnessed(reported: float, before: Trust) -> Trust:
+    """A node without weight is not mended by the others' falling silent. Only a change in what it reports tells."""
+    if before.state == "deaf":
+        return UNPROVEN if reported >= SEVERAL_BANDS * REGAIN_FACTOR else before
+    if reported >= SEVERAL_BANDS / REGAIN_FACTOR:
+        return before
+    return Trust(0.0, "deaf", "no longer reports a spectrum of its own, and has yet to hear a common signal")
+
+
 def judge(agreement: Agreement, before: Trust) -> Trust:
     """A node's trust, from its record."""
-    signals, heard, chance, bands, unshared = agreement
-    if signals < (MIN_SIGNALS if before.weight else 1):
+    reported, signals, heard, chance, bands, unshared = agreement
+    if before.weight and signals < MIN_SIGNALS:
         return UNPROVEN
+    if not signals:
+        return _unwitnessed(reported, before)
     margin = 1 if before.weight else REGAIN_FACTOR
     luck = math.sqrt(chance * (1 - chance) / min(signals, COUNTED_SIGNALS))
     needed = min(max(CHANCE_SPREADS * luck, MIN_HEARD), ENOUGH_HEARD) * margin
@@ -77,13 +88,8 @@ class Ledger:
         record = self._records[node]
         agreement = record.agreement()
         trust = judge(agreement, self.trust.get(node, UNPROVEN))
-        is_steady = abs(agreement.heard - self._heard.get(node, 0)) < STEADY_CHANGE * max(
-            agreement.heard, ENOUGH_HEARD
-        ) and trust.weight in (0, 1)
-        is_settled = (
-            is_steady
-            and record.sweeps > YOUNG_SWEEPS
-            and (trust.state == "trusted" or agreement.signals == 0 or not trust.weight)
-        )
+        change = abs(agreement.heard - self._heard.get(node, 0)) / max(agreement.heard, ENOUGH_HEARD)
+        is_decided = not trust.weight or (trust.weight == 1 and (trust.state == "trusted" or not agreement.signals))
+        is_settled = is_decided and change < STEADY_CHANGE and record.sweeps > YOUNG_SWEEPS
         self._heard[node], self._waits[node] = agreement.heard, SETTLED_WAIT_SWEEPS * is_settled
         return trust

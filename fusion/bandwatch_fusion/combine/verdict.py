@@ -13,11 +13,12 @@ HEARD_SPREADS = 2.0  # in a band that is known to be there, noise alone sums to 
 MAX_NEPERS = 60.0  # 260 dB, whose sum over any band fits a float32
 
 
-def _status(round: Round, heeded: Mask, ruling: Ruling, is_stale: Mask) -> NDArray[np.uint8]:
+def _status(round: Round, heeded: Mask, ruling: Ruling, is_stale: Mask, is_unseen: Mask) -> NDArray[np.uint8]:
     is_vouched = heeded.any(axis=0)
     status = np.where(np.isnan(ruling.probability), Status.DISPUTED, Status.FREE).astype(np.uint8)
     if ruling.doubt is not None:
         status = np.where(ruling.doubt, ruling.doubt, status)
+    status[is_unseen] = Status.STALE
     status[(round.status == Status.SPUR.value).any(axis=0)] = Status.SPUR
     status[ruling.probability > 0.5] = Status.OCCUPIED
     if not is_vouched.all():
@@ -63,11 +64,14 @@ def _hearers(round: Round, heeded: Mask, occupied: Mask) -> tuple[list[dict[str,
     return heard_by, loudest_db
 
 
-def fused_decision(round: Round, ruling: Ruling, is_stale: Mask, rule_name: str) -> Decision:
-    """The floor is the nodes' mean floor. A band stands as high above it as at the node that hears it best."""
+def fused_decision(round: Round, ruling: Ruling, is_stale: Mask, is_unseen: Mask, rule_name: str) -> Decision:
+    """The floor is the nodes' mean floor. A band stands as high above it as at the node that hears it best.
+
+    Silent nodes cover the bins in `is_stale`. Those in `is_unseen` held a signal whose hearers no longer look.
+    """
     heeded = round.known if ruling.heeded is None else round.known & ruling.heeded
     ignored = round.known > heeded
-    status = _status(round, heeded, ruling, is_stale)
+    status = _status(round, heeded, ruling, is_stale, is_unseen)
     occupied = status == Status.OCCUPIED.value
     floor_db, excess_db = (
         _mean_over_nodes(round.floor_db),

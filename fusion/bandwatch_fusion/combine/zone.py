@@ -8,6 +8,7 @@ import numpy as np
 
 from bandwatch.errors import BandwatchError
 from bandwatch.spectrum import Band, Decision, Grid
+from bandwatch_fusion.combine.absences import Absences
 from bandwatch_fusion.combine.alarms import Lookout
 from bandwatch_fusion.combine.align import Aligner
 from bandwatch_fusion.combine.round import Round, Trust, Verdict
@@ -44,6 +45,7 @@ class Zone:
         self._aligner = Aligner(grid)
         self._ledger = Ledger()
         self._tuning = Tuning()
+        self._absences = Absences()
         self._lookout: Lookout | None = None
         self._now_s = -math.inf
 
@@ -81,9 +83,8 @@ class Zone:
     def remove(self, node: str, now_s: float) -> list[Verdict]:
         """Stop counting a node at once, and forget it."""
         self._schedule.remove(node)
-        self._aligner.forget(node)
-        self._ledger.forget(node)
-        self._tuning.forget(node)
+        for memory in self._aligner, self._ledger, self._tuning, self._absences:
+            memory.forget(node)
         verdicts = self._close_rounds(now_s)
         if self.latest and node in self.latest.round.nodes:
             verdicts.append(self._fuse(self._schedule.hold(now_s)))
@@ -124,10 +125,11 @@ class Zone:
             self._tuning.update(round)
             self._ledger.update(round)
         is_stale = self._aligner.coverage(self.trust.keys() - cut.words.keys())
-        decision = fused_decision(round, self._ruling(round), is_stale, self._rule_name)
+        decision = fused_decision(round, self._ruling(round), is_stale, self._absences.unseen(round), self._rule_name)
         expires_s = min((word.expires_s for word in cut.words.values()), default=math.inf)
         self._lookout = Lookout(decision) if self._rule_name in HEED_ONE_NODE else None
         self.latest = Verdict(decision, round, self.trust, expires_s)
+        self._absences.note(self.latest)
         return self.latest
 
     def _ruling(self, round: Round) -> Ruling:

@@ -1,0 +1,61 @@
+"""Remembering the signals whose only hearers have stopped looking. That the others hear nothing there is no news."""
+
+from itertools import compress
+from typing import NamedTuple
+
+import numpy as np
+
+from bandwatch.spectrum import Grid, Mask, Status
+from bandwatch_fusion.combine.align import overlapping
+from bandwatch_fusion.combine.round import Round, Verdict
+
+REMEMBERED_S = 3600.0  # by then the node has left the zone, and the zone is what the others hear
+
+
+class _Claim(NamedTuple):
+    """Occupied bins, with a row for each node that heard some."""
+
+    time_s: float
+    grid: Grid
+    nodes: tuple[str, ...]
+    heard: Mask
+
+
+def _unsettled(claim: _Claim, round: Round) -> _Claim:
+    """The part of a claim that none of its hearers has looked at again."""
+    heard = overlapping(claim.heard, claim.grid, round.grid)
+    looks = round.known | (round.status == Status.SPUR.value)
+    if claim.nodes == round.nodes:
+        is_settled = (heard & looks).any(axis=0)
+    else:
+        rows = {node: row for row, node in enumerate(round.nodes)}
+        is_here = np.array([node in rows for node in claim.nodes], bool)
+        is_settled = (heard[is_here] & looks[[rows[node] for node in claim.nodes if node in rows]]).any(axis=0)
+    heard = heard & ~is_settled
+    is_left = heard.any(axis=1)
+    return _Claim(claim.time_s, round.grid, tuple(compress(claim.nodes, is_left)), heard[is_left])
+
+
+class Absences:
+    def __init__(self) -> None:
+        self._claims: list[_Claim] = []
+
+    def note(self, verdict: Verdict) -> None:
+        """Take the bins that the verdict calls occupied on the word of particular nodes."""
+        decision, round, trust, _ = verdict
+        heard = round.occupied & decision.occupied
+        heard[[trust[node].state == "phantom" for node in round.nodes]] = False
+        self._claims.append(_Claim(round.time_s, round.grid, round.nodes, heard))
+
+    def forget(self, node: str) -> None:
+        for claim in self._claims:
+            claim.heard[[name == node for name in claim.nodes]] = False
+
+    def unseen(self, round: Round) -> Mask:
+        """The bins that were occupied when their hearers last looked, and that none of them sees in this round."""
+        claims = (_unsettled(claim, round) for claim in self._claims if abs(round.time_s - claim.time_s) < REMEMBERED_S)
+        self._claims = [claim for claim in claims if claim.nodes]
+        is_unseen = np.zeros(round.grid.bins, bool)
+        for claim in self._claims:
+            is_unseen |= claim.heard.any(axis=0)
+        return is_unseen
