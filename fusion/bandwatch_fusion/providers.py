@@ -1,9 +1,14 @@
 """How `bandwatch free` and `bandwatch report` answer from a running center."""
 
 from base64 import b64decode
+from collections.abc import Callable
+from datetime import datetime
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 
+from bandwatch.answers.events import Event
 from bandwatch.answers.survey import Survey
 from bandwatch.answers.usage import Usage
 from bandwatch.answers.waterfall import MAX_COLUMNS, MAX_ROWS, Waterfall
@@ -13,18 +18,32 @@ from bandwatch_fusion.client import CenterClient
 from bandwatch_fusion.web import shapes
 
 
-def center_free(*, center: str | None, zone: str | None) -> tuple[list[Usage], BandPlan]:
+def center_free(
+    *, center: str | None, zone: str | None, token: str | None = None, data: Path | None = None
+) -> tuple[list[Usage], BandPlan]:
     """The zone's present and past use, and its plan."""
-    answer = shapes.Summaries(**CenterClient(center).get("usage", zone=zone))
+    answer = shapes.Summaries(**CenterClient(center, token, data).get("usage", zone=zone))
     return _usages(answer), answer.plan
 
 
 def center_survey(
-    *, center: str | None, zone: str | None, from_s: float | None, to_s: float | None, band: str | None
+    *,
+    center: str | None,
+    zone: str | None,
+    from_s: float | None,
+    to_s: float | None,
+    band: str | None,
+    token: str | None = None,
+    data: Path | None = None,
+    on_event: Callable[[Event], None] | None = None,
 ) -> Survey:
-    client = CenterClient(center)
+    """The survey holds the strongest events. `on_event` gets them all, oldest first."""
+    client = CenterClient(center, token, data)
     period = {name: f"{max(time_s, 0):f}" for name, time_s in [("from", from_s), ("to", to_s)] if time_s is not None}
     answer = shapes.Survey(**client.get("history/survey", zone=zone, band=band, **period))
+    if on_event:
+        for logged in reversed(client.get_all("events", zone=zone, band=band, kind="signal", **period)):
+            on_event(_event(logged))
     usages = _usages(answer)
     picture = client.get(
         "history/waterfall",
@@ -41,6 +60,11 @@ def center_survey(
     return Survey(
         title, usages, answer.hours, answer.channels, *events, answer.gaps, answer.plan, answer.notes, waterfall
     )
+
+
+def _event(logged: dict[str, Any]) -> Event:
+    times_s = (datetime.fromisoformat(logged[name]).timestamp() for name in ("start", "stop"))
+    return Event(*times_s, *(logged[name] for name in Event._fields[2:]))
 
 
 def _usages(answer: shapes.Summaries) -> list[Usage]:

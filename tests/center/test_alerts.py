@@ -91,6 +91,17 @@ def test_failed_delivery_is_retried_with_the_same_id_and_then_given_up(tmp_path,
         wait_for(lambda: center.metric("bandwatch_alerts_total", outcome="failed"), "a failure")
 
 
+def test_signal_is_no_news_after_a_restart(tmp_path, receiver):
+    with LocalCenter(tmp_path, receiver.table) as center:
+        center.fused([(center.node("before"), decided(A))])
+        wait_for(lambda: receiver.alerts, "the first alert")
+        center.stop()
+        center.start()
+        center.fused([(center.node("after"), decided(A, B))])
+        wait_for(lambda: receiver.alerts[-1]["start_hz"] == B[0], "the second signal")
+        assert [alert["start_hz"] for alert in receiver.alerts] == [A[0], B[0]]
+
+
 def test_receiver_that_hangs_does_not_hold_up_fusion(tmp_path, receiver, monkeypatch):
     monkeypatch.setattr(webhook, "TIMEOUT_S", 600)
     monkeypatch.setattr(webhook, "MAX_WAITING", 2)

@@ -113,7 +113,9 @@ def test_history_shows_gaps_pages_and_feeds_the_commands(heard):
     assert [event for page in pages for event in page["events"]] == heard.get("events", **period)["events"]
     assert heard.get("events", min_duration_s=2, **period)["events"] == []
 
-    survey = center_survey(center=heard.url, zone=None, from_s=period["from"], to_s=period["to"], band="94M:96M")
+    logged, times = [], {"from_s": period["from"], "to_s": period["to"]}
+    survey = center_survey(center=None, data=heard.data, zone=None, band="94M:96M", on_event=logged.append, **times)
+    assert [event[:4] for event in logged] == [event[:4] for event in survey.events]
     assert survey.event_count == 20 and len(survey.gaps) == 2 and "FM 95.1" in render_report(survey)
     usages, plan = center_free(center=heard.url, zone=None)
     assert sum(usage.is_current for usage in usages) == 1 and plan.bands[0].name == "FM"

@@ -14,7 +14,7 @@ from bandwatch.errors import BandwatchError
 from bandwatch.spectrum import Grid, Status
 from bandwatch.wire import Report, pack_decision
 from bandwatch_fusion.config import HistorySettings
-from bandwatch_fusion.history import questions, thinning
+from bandwatch_fusion.history import latecomers, questions, thinning
 from bandwatch_fusion.history.archive import Archive
 from bandwatch_fusion.history.coverage import earliest_s
 from bandwatch_fusion.history.database import open_for_writing, size_bytes
@@ -55,7 +55,7 @@ def watch(archive, start_s, stop_s, *signals, step_s=1.0, late_node=None):
     for time_s in np.arange(start_s, stop_s, step_s).tolist():
         decision = sweep(time_s, *signals, step_s=step_s)
         if late_node:
-            archive.add_late(StoredReport(late_node, "z", time_s, pack_decision(decision)))
+            archive.late.add(StoredReport(late_node, "z", time_s, pack_decision(decision)))
         else:
             archive.add_verdict("z", decision, 3 * step_s)
 
@@ -118,6 +118,45 @@ def test_unobserved_time_is_a_gap_until_a_backlog_fills_it(archive):
     assert [event[:4] for event in found.events] == [(T0, T0 + 360, *A), (T0 + 120, T0 + 240, *B)]
     uses = {use.channel.name: (use.observed, use.occupied) for use in found.channels}
     assert (uses["89.1"], uses["90"], uses["91.1"]) == ((360, 360), (360, 0), (360, 120))
+
+
+def test_band_that_nobody_heard_is_a_gap_while_the_rest_of_the_zone_is_heard(archive):
+    for time_s in range(T0, T0 + HOUR_S, 10):
+        decision = sweep(time_s, A, step_s=10)
+        if time_s >= T0 + 300:
+            decision.status[GRID.touching(*B)] = Status.UNOBSERVED
+        archive.add_verdict("z", decision, 30)
+    tidy(archive, T0 + 2 * HOUR_S)
+    found = survey(archive, T0, T0 + HOUR_S, *B)
+    assert list(found.gaps) == [(T0 + 300, T0 + HOUR_S)] and found.hours[0].sweeps == 30
+    assert not survey(archive, T0, T0 + HOUR_S, *A).gaps
+
+
+def test_report_in_an_open_round_reaches_the_summaries_after_a_crash(tmp_path):
+    crashed = opened(tmp_path / "history.sqlite")
+    crashed.store([arrival(0, signals=[A])._replace(is_fused=True)], [])
+    list(crashed.summarise(T0 + 1))
+    crashed.db.close()
+    assert [event[2:4] for event in survey(opened(tmp_path / "history.sqlite"), T0, T0 + 30).events] == [A]
+
+
+def test_backlog_that_comes_in_pieces_or_outgrows_its_queue_adds_up(archive, monkeypatch):
+    monkeypatch.setattr(latecomers, "MAX_WAITING_BYTES", 10_000)
+    for start_s in range(T0, T0 + 120, 15):
+        for node in "ab":
+            watch(archive, start_s, start_s + 15, *[A] * (start_s == T0 + 30), late_node=node)
+        list(archive.late.make_room())
+    (usage,) = survey(archive, T0, T0 + 120, *A).usages
+    assert (usage.sweeps, usage.occupied.max()) == (120, 15)
+
+
+def test_young_history_at_the_cap_gives_up_detail_before_days(archive):
+    watch(archive, T0, T0 + 6 * HOUR_S, A, step_s=60)
+    tidy(archive, T0 + 7 * HOUR_S)
+    size = size_bytes(archive.db)
+    list(thinning.shrink(archive.db, 0.6 * size))
+    assert size_bytes(archive.db) <= 0.6 * size
+    assert survey(archive, T0, T0 + 6 * HOUR_S).usages[0].sweeps == 360
 
 
 def test_open_event_is_one_row_however_often_it_is_written(archive):

@@ -3,6 +3,7 @@
 import time
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
+from operator import attrgetter
 from typing import TYPE_CHECKING
 
 from prometheus_client import Metric
@@ -11,10 +12,12 @@ from prometheus_client.core import CounterMetricFamily
 from bandwatch.spectrum import Decision
 from bandwatch.units import format_time
 from bandwatch.wire import HEARTBEAT_S
-from bandwatch_fusion.alerts.rule import Alert, Rule
+from bandwatch_fusion.alerts.rule import MAX_KNOWN_SIGNALS, Alert, Rule
 from bandwatch_fusion.alerts.webhook import Webhook
 from bandwatch_fusion.config import AlertSettings
 from bandwatch_fusion.extension import Extension
+from bandwatch_fusion.history.database import reading
+from bandwatch_fusion.history.events import Window, strongest_signals
 from bandwatch_fusion.ingest.node import Node
 from bandwatch_fusion.live.floor import FloorWatch
 
@@ -34,6 +37,17 @@ class Alerts(Extension):
         self._rules: dict[str, dict[AlertSettings, Rule]] = {}  # by zone
         self._floors: dict[Node, FloorWatch] = {}
         self._follow_config()
+        self._recall_signals()
+
+    def _recall_signals(self) -> None:
+        """What was on the air before a restart is no news after it."""
+        now_s = time.time()
+        with reading(self.center.folder.history_path) as db:
+            for zone, rules in self._rules.items():
+                for settings, rule in rules.items():
+                    lately = Window(zone, now_s - settings.new_after, now_s)
+                    for event in sorted(strongest_signals(db, lately, MAX_KNOWN_SIGNALS)[0], key=attrgetter("stop_s")):
+                        rule.remember(event, self._started_s - (now_s - event.stop_s))
 
     def _follow_config(self) -> None:
         """Rules and webhooks that have not changed keep their state."""

@@ -28,6 +28,11 @@ class Rule:
         self._floors: dict[str, FloorWatch] = {}
         self._lost_s: dict[str, float] = {}  # since when each node is lost; infinite once that is told
 
+    def remember(self, event: Event, heard_s: float) -> None:
+        """Take a signal as told of already, if it is one that would have been."""
+        if self._is_wanted(event):
+            self._known[event.start_hz, event.stop_hz] = heard_s
+
     def new_signals(self, verdict: Decision, now_s: float) -> Iterator[Alert]:
         for event in filter(self._is_wanted, [*self._tracker.add(verdict), *self._tracker.open]):
             span = self._known_as(event)

@@ -40,5 +40,6 @@ def fusion(
             log.info("The page, API and metrics need the token in %s.", folder.token_path)
         if not center.nodes:
             log.info("No node is enrolled yet. Run: bandwatch enroll NAME%s", f" --data {data}" if data else "")
-        gc.freeze()  # or each full collection walks all imported code, and holds up verdicts for a tenth of a second
+        gc.freeze()  # a full collection holds up every verdict: make it short, and rare
+        gc.set_threshold(20_000)
         center.run(stop)

@@ -4,22 +4,19 @@ import math
 import sqlite3
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from itertools import groupby
 from pathlib import Path
 
-from bandwatch.answers.cadence import GAP_PERIODS
 from bandwatch.errors import BandwatchError
 from bandwatch.spectrum import Decision
-from bandwatch.wire import unpack_decision
 from bandwatch_fusion.config import HistorySettings
 from bandwatch_fusion.history import reports, thinning
 from bandwatch_fusion.history.chronicle import Chronicle
 from bandwatch_fusion.history.database import open_for_writing
 from bandwatch_fusion.history.events import Happening, store_happenings
-from bandwatch_fusion.history.reports import Arrival, StoredReport
+from bandwatch_fusion.history.latecomers import Latecomers
+from bandwatch_fusion.history.reports import Arrival
 from bandwatch_fusion.history.slices import update_coarser
-
-MAX_LATE_BINS = 3_000_000  # in summaries that wait to be written, at about 100 bytes each
-MAX_LATE_MINUTES = 2  # of one node: the minute of its backlog, and the present one
 
 
 class Archive:
@@ -32,8 +29,7 @@ class Archive:
         self.db = open_for_writing(path)
         self._on_malformed = on_malformed
         self._fused: dict[str, Chronicle] = {}
-        self._late: dict[tuple[str, str, bool], Chronicle] = {}
-        self._late_bins = 0
+        self.late = Latecomers(self.db, on_malformed)
         self._replay_to_id: float = reports.last_id(self.db)
 
     def store(self, arrivals: list[Arrival], happenings: list[Happening]) -> list[bool]:
@@ -46,56 +42,30 @@ class Archive:
     def add_verdict(self, zone: str, decision: Decision, valid_s: float) -> None:
         (self._fused.get(zone) or self._fused.setdefault(zone, Chronicle(zone))).add(decision, valid_s)
 
-    def add_late(self, report: StoredReport, is_replay: bool = False) -> None:
-        """Take a stored report that missed its round into the summaries."""
-        try:
-            decision = unpack_decision(report.packed, report.time_s)
-            if decision.grid.bins > MAX_LATE_BINS:
-                raise BandwatchError(f"a late report has more than {MAX_LATE_BINS:,} bins")
-        except BandwatchError as error:
-            self._on_malformed(report.node, error)
-            return
-        if not decision.known.any():
-            return
-        stream = (report.zone, report.node, is_replay)
-        chronicle = self._late.get(stream) or self._late.setdefault(stream, Chronicle(report.zone, report.node))
-        self._late_bins -= chronicle.bins
-        chronicle.add(decision, GAP_PERIODS * (decision.sweep.duration_s or 0))
-        if chronicle.minutes > MAX_LATE_MINUTES:
-            chronicle.write(self.db)
-        self._late_bins += chronicle.bins
-        while self._late_bins > MAX_LATE_BINS:
-            self._write_late(next(iter(self._late)), keep=False)
-
-    def _write_late(self, stream: tuple[str, str, bool], keep: bool) -> None:
-        chronicle = self._late[stream]
-        self._late_bins -= chronicle.bins
-        chronicle.write(self.db)
-        if keep:
-            self._late_bins += chronicle.bins
-        else:
-            del self._late[stream]
-
     def summarise(self, now_s: float = math.inf) -> Iterator[None]:
         """Commit the summaries of all that was added. Reports from just before `now_s` may still be in open rounds."""
         settled_id = reports.last_id(self.db, now_s)
-        for report in reports.unsummarised(self.db, self._replay_to_id):
-            self.add_late(report, is_replay=True)
-            yield
-        self._replay_to_id = 0
-        for stream in list(self._late):
-            if stream in self._late:
-                self._write_late(stream, keep=self._late[stream].has_news)
-            yield
+        yield from self._replay()
+        yield from self.late.summarise()
         for chronicle in list(self._fused.values()):
             chronicle.write(self.db)
             yield
         with self.db:
             reports.mark_summarised(self.db, settled_id)
 
+    def _replay(self) -> Iterator[None]:
+        """Some of these may be in the summaries already, which is harmless as long as they are counted apart."""
+        replayed = Latecomers(self.db, self._on_malformed)
+        for _, of_one_node in groupby(reports.unsummarised(self.db, self._replay_to_id), lambda report: report.node):
+            for report in of_one_node:
+                replayed.add(report)
+                yield from replayed.make_room()
+            yield from replayed.summarise()
+        self._replay_to_id = 0
+
     def recover(self) -> None:
         """Drop the summaries in memory, to be made again from the stored reports, and try to make room."""
-        self._fused, self._late, self._late_bins, self._replay_to_id = {}, {}, 0, math.inf
+        self._fused, self.late, self._replay_to_id = {}, Latecomers(self.db, self._on_malformed), math.inf
         with suppress(sqlite3.Error):
             self.db.rollback()
             with self.db:

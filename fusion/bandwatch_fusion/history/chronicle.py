@@ -28,14 +28,6 @@ class Chronicle:
         self._last_s = self._next_by_s = 0.0
 
     @property
-    def has_news(self) -> bool:
-        return bool(self._changed)
-
-    @property
-    def minutes(self) -> int:
-        return len({start_s for start_s, _ in self._minutes})
-
-    @property
     def bins(self) -> int:
         return sum(grid.bins for _, grid in self._minutes)
 
@@ -68,9 +60,9 @@ class Chronicle:
                     return band.heard_by
         return ()
 
-    def write(self, db: sqlite3.Connection) -> None:
-        """Store what is new, and forget the minutes that are over."""
-        if not self.has_news:
+    def write(self, db: sqlite3.Connection, forget: bool = False) -> None:
+        """Store what is new, and forget the minutes that are over, or else all."""
+        if not self._changed:
             return
         for start_s, grid in self._changed:
             store_slice(db, self._zone, MINUTE_S, start_s, self._minutes[start_s, grid])
@@ -81,4 +73,6 @@ class Chronicle:
         for first_s, last_s in self._observed:
             store_coverage(db, self._zone, first_s, last_s)
         self._minutes = {key: usage for key, usage in self._minutes.items() if 0 <= self._last_s - key[0] < MINUTE_S}
+        if forget:
+            self._minutes = {}
         self._changed, self._ended, self._observed = set(), [], self._observed[-1:]

@@ -15,11 +15,12 @@ from bandwatch.bandplan import BandPlan
 from bandwatch.errors import BandwatchError
 from bandwatch.spectrum import Status
 from bandwatch.units import format_seconds
-from bandwatch_fusion.history.coverage import find_coverage, gaps_between
+from bandwatch_fusion.history.coverage import Interval, find_coverage, gaps_between
 from bandwatch_fusion.history.events import Window, strongest_signals
 from bandwatch_fusion.history.slices import (
     DAY_S,
     HOUR_S,
+    MINUTE_S,
     TEN_MINUTES_S,
     Slice,
     find_slices,
@@ -54,7 +55,7 @@ class Steps(NamedTuple):
 
     def of(self, one: Slice) -> slice:
         """The steps that a slice lies in. An old slice may be longer than a step."""
-        first, stop = ((time_s - self.start_s) / self.step_s for time_s in (one.start_s, one.start_s + one.step_s))
+        first, stop = ((time_s - self.start_s) / self.step_s for time_s in one.interval)
         return slice(max(0, math.floor(first)), math.ceil(stop))
 
     def observed_ratios(self, db: sqlite3.Connection, zone: str) -> np.ndarray:
@@ -72,6 +73,7 @@ class BandUse(NamedTuple):
     """One band in one slice, as sums over its sweeps and known bins."""
 
     of: Slice
+    heard_sweeps: float  # the zone may have been heard, and not this band
     looks: float
     occupied: float
     floor_sum_db: float
@@ -81,10 +83,19 @@ def band_uses(db: sqlite3.Connection, window: Window, longest_s: float) -> Itera
     for one in find_slices(db, window.zone, window.from_s, window.to_s, longest_s):
         profile = read_profile(db, one)
         bins = profile.grid.touching(window.start_hz, window.stop_hz)
-        occupancy, floor_db = profile.occupancy[bins], profile.floor_db[bins]
-        known = ~np.isnan(occupancy)
-        sums = (np.count_nonzero(known), occupancy.sum(where=known), floor_db.sum(where=known))
-        yield BandUse(one, *(one.sweeps * float(total) for total in sums))
+        known = profile.known[bins]
+        sums = (known.sum(), np.nansum(known * profile.occupancy[bins]), np.nansum(known * profile.floor_db[bins]))
+        yield BandUse(one, *(one.sweeps * float(total) for total in (known.max(initial=0), *sums)))
+
+
+def _unheard(db: sqlite3.Connection, window: Window, uses: list[BandUse]) -> Iterator[Interval]:
+    """When the zone was heard and the band was not, as finely as history still has it."""
+    for start_s, stop_s in union(use.of.interval for use in uses if use.heard_sweeps < use.of.sweeps):
+        part = window._replace(from_s=max(start_s, window.from_s), to_s=min(stop_s, window.to_s))
+        finest = list(band_uses(db, part, MINUTE_S))
+        heard = {use.of.interval for use in finest if use.heard_sweeps}
+        for first_s, last_s in {use.of.interval for use in finest} - heard:
+            yield max(first_s, part.from_s), min(last_s, part.to_s)
 
 
 def past_use(db: sqlite3.Connection, zone: str, now_s: float, before_s: float) -> list[Usage]:
@@ -109,26 +120,25 @@ def survey(db: sqlite3.Connection, window: Window, plan: BandPlan) -> Survey:
     if not (usages and observed):
         raise BandwatchError("history holds nothing of that time and band: `bandwatch status` shows how far it reaches")
 
+    uses = list(band_uses(db, window, HOUR_S))
     hours: dict[int, np.ndarray] = {}
-    is_heard: dict[tuple[int, int], bool] = {}  # by start and stop; the zone may have been heard, and not this band
-    for use in band_uses(db, window, HOUR_S):
-        start_s, stop_s = use.of.start_s, use.of.start_s + use.of.step_s
-        is_heard[start_s, stop_s] = is_heard.get((start_s, stop_s)) or use.looks > 0
-        hour_s = start_s // HOUR_S * HOUR_S
-        hours[hour_s] = hours.get(hour_s, 0) + np.array([use.of.sweeps, use.looks, use.occupied])
-    from_s = window.from_s or observed[0][0]
-    unheard = [interval for interval, was_heard in is_heard.items() if not was_heard]
+    for use in uses:
+        hour_s = use.of.start_s // HOUR_S * HOUR_S
+        hours[hour_s] = hours.get(hour_s, 0) + np.array([use.heard_sweeps, use.looks, use.occupied])
+    gaps = union([*gaps_between(observed, window.from_s or observed[0][0], window.to_s), *_unheard(db, window, uses)])
 
     notes = ["A channel's occupancy is that of its busiest bin."]
-    if (coarsest_s := max(use_s[1] - use_s[0] for use_s in is_heard)) > HOUR_S:
+    if (coarsest_s := max(use.of.step_s for use in uses)) > HOUR_S:
         notes.append(f"Old history is kept in steps of {format_seconds(coarsest_s)}, each shown as its first hour.")
+    if any(window.from_s - one.start_s > MINUTE_S or one.interval[1] - window.to_s > MINUTE_S for one in slices):
+        notes.append("History of that age is kept in longer steps, so the figures reach outside the time asked for.")
     return Survey(
         f"Zone {window.zone}",
         usages,
-        [Hour(start_s, int(sweeps), occupied / looks) for start_s, (sweeps, looks, occupied) in hours.items() if looks],
+        [Hour(hour_s, round(sweeps), occupied / looks) for hour_s, (sweeps, looks, occupied) in hours.items() if looks],
         list(_channel_uses(usages, plan)),
         *strongest_signals(db, window, MAX_EVENTS),
-        [Gap(*gap) for gap in union([*gaps_between(observed, from_s, window.to_s), *unheard])],
+        [Gap(*gap) for gap in gaps],
         plan,
         notes,
     )

@@ -15,7 +15,7 @@ from bandwatch.spectrum import Decision
 from bandwatch_fusion.config import HistorySettings
 from bandwatch_fusion.history.archive import Archive
 from bandwatch_fusion.history.events import Happening
-from bandwatch_fusion.history.reports import Arrival, StoredReport
+from bandwatch_fusion.history.reports import REPORT_BYTES, Arrival, StoredReport
 from bandwatch_fusion.priority import Priority
 
 log = logging.getLogger(__name__)
@@ -23,10 +23,9 @@ log = logging.getLogger(__name__)
 COMMIT_S = 0.2
 CHORES_S = 3.0  # between rounds of summaries and tidying; a large center waits longer, to keep them to CHORES_SHARE
 CHORES_SHARE = 0.02
-LONGEST_CHORES_S = 60.0
+LONGEST_CHORES_S = 30.0
 LEAST_CHORES_RATIO = 0.3  # of the time that a batch took, so that they get on however busy the center is
-MAX_WAITING_BYTES = 128 << 20
-ARRIVAL_BYTES = 1000  # about what a report takes in memory beside its bins
+MAX_WAITING_BYTES = 64 << 20
 VERDICT_BYTES_PER_BIN = 13
 MAX_WAITING_EVENTS = 10_000
 
@@ -74,7 +73,7 @@ class Recorder:
         return self._thread.is_alive()
 
     def add_report(self, arrival: Arrival) -> None:
-        self._waiting_bytes += len(arrival.report.packed) + ARRIVAL_BYTES
+        self._waiting_bytes += len(arrival.report.packed) + REPORT_BYTES
         self._arrivals.append(arrival)
 
     def add_verdict(self, zone: str, decision: Decision, valid_s: float) -> None:
@@ -129,10 +128,11 @@ class Recorder:
             self.failure = ""
         for verdict in self._giving_way(verdicts):
             self._archive.add_verdict(*verdict)
-        for arrival, is_new in self._giving_way(zip(arrivals, are_new, strict=True)):
+        for arrival, is_new in zip(arrivals, are_new, strict=True):
             if is_new and arrival.counts and not arrival.is_fused:
                 report = arrival.report
-                self._archive.add_late(StoredReport(arrival.node, arrival.zone, report.time_s, report.packed))
+                self._archive.late.add(StoredReport(arrival.node, arrival.zone, report.time_s, report.packed))
+        list(self._giving_way(self._archive.late.make_room()))
 
     def _do_chores(self) -> None:
         """Until the next batch is due."""

@@ -9,6 +9,7 @@ from bandwatch.wire import Report
 from bandwatch_fusion.history.events import Happening, store_happenings
 from bandwatch_fusion.history.health import store_health
 
+REPORT_BYTES = 1000  # about what a report takes in memory beside its bins
 OPEN_ROUND_S = 5.0  # after this time, a live report has become part of a verdict
 
 

@@ -27,11 +27,16 @@ class Slice(NamedTuple):
     step_s: int
     sweeps: int
 
+    @property
+    def interval(self) -> tuple[int, int]:
+        return self.start_s, self.start_s + self.step_s
+
 
 class Profile(NamedTuple):
-    """For each bin, or NaN where it was never known."""
+    """For each bin. All but `known` are NaN where it was never known."""
 
     grid: Grid
+    known: Floats  # in what share of the sweeps
     occupancy: Floats
     peak_db: Floats
     floor_db: Floats
@@ -55,7 +60,8 @@ def store_slice(db: sqlite3.Connection, zone: str, step_s: int, start_s: int, us
 def _pack_profile(usage: Usage) -> bytes:
     # An eighth of a decibel is all that a plot shows, and packs far smaller.
     levels_db = np.rint(np.array([usage.peak_db, usage.floor_db]) * 8) / 8
-    profile = np.vstack([ratio(usage.occupied, usage.known), np.where(usage.known > 0, levels_db, np.nan)])
+    shares = [usage.known / usage.sweeps, ratio(usage.occupied, usage.known)]
+    profile = np.vstack([*shares, np.where(usage.known > 0, levels_db, np.nan)])
     return zlib.compress(profile.astype("<f2").tobytes(), 1)
 
 
@@ -113,7 +119,7 @@ def read_usages(db: sqlite3.Connection, slices: Iterable[Slice]) -> Iterator[Usa
 
 def read_profile(db: sqlite3.Connection, one: Slice) -> Profile:
     spans, packed = db.execute("SELECT grid, profile FROM slices WHERE id = ?", (one.id,)).fetchone()
-    return Profile(_grid(spans), *np.frombuffer(zlib.decompress(packed), "<f2").astype(np.float32).reshape(3, -1))
+    return Profile(_grid(spans), *np.frombuffer(zlib.decompress(packed), "<f2").astype(np.float32).reshape(4, -1))
 
 
 @lru_cache(4)

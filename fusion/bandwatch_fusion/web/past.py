@@ -53,13 +53,14 @@ def occupancy(
     """The share of a band that was occupied, step by step; by default over the last day."""
     window = period.window(zone, band, DAY_S)
     steps = _steps(window, parse_seconds(step or "1h"), MAX_PAGE)
-    sums = np.zeros((steps.size, 3))
+    sums = np.zeros((steps.size, 5))
     with reading(center.folder.history_path) as db:
         observed = steps.observed_ratios(db, zone.name)
         for use in questions.band_uses(db, window._replace(from_s=steps.start_s, to_s=steps.stop_s), steps.step_s):
-            sums[steps.of(use.of)] += use[1:]
-    looks = sums[:, 0] * (observed > 0)
-    columns = (steps.starts_s, looks, ratio(sums[:, 1], looks).round(5), ratio(sums[:, 2], looks).round(2), observed)
+            sums[steps.of(use.of)] += (use.of.sweeps, *use[1:])
+    sweeps, heard_sweeps, looks, occupied_looks, floor_sum_db = sums.T * (observed > 0)
+    means = ratio(occupied_looks, looks).round(5), ratio(floor_sum_db, looks).round(2)
+    columns = (steps.starts_s, looks, *means, observed * ratio(heard_sweeps, sweeps))
     points = [
         shapes.OccupancyPoint(
             time=format_time(start_s),
@@ -93,8 +94,9 @@ def waterfall(
             profile, within = read_profile(db, one), steps.of(one)
             peak_db[within] = np.fmax(peak_db[within], canvas.highest(profile.grid, profile.peak_db))
             share = canvas.highest(profile.grid, profile.occupancy)
-            occupied[within] += one.sweeps * np.fmax(share, 0)
-            sweeps[within] += one.sweeps * ~np.isnan(share)
+            known = one.sweeps * np.fmax(canvas.highest(profile.grid, profile.known), 0)
+            occupied[within] += known * np.fmax(share, 0)
+            sweeps[within] += known
         is_gap = steps.observed_ratios(db, zone.name) == 0
     peak_db[is_gap], sweeps[is_gap] = np.nan, 0
     # Rounded up, so that 0 means never. The allowance is for the stored shares, which have three digits.
