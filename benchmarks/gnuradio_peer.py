@@ -9,11 +9,11 @@ BINS = 1024
 BUFFER_SAMPLES = 1 << 18
 
 path, frames_per_spectrum = sys.argv[1], int(sys.argv[2])
-# Read as signed bytes, in the one step that GNU Radio has for it. Unsigned ones would take it two steps more.
+# The offset of unsigned samples is left in the centre bins, which spares it a step.
 chain = [
     (blocks.file_source(gr.sizeof_char, path), 2 * BUFFER_SAMPLES),
-    (blocks.interleaved_char_to_complex(), BUFFER_SAMPLES),
-    (blocks.stream_to_vector(gr.sizeof_gr_complex, BINS), BUFFER_SAMPLES // BINS),
+    (blocks.uchar_to_float(), 2 * BUFFER_SAMPLES),
+    (blocks.stream_to_vector(gr.sizeof_float, 2 * BINS), BUFFER_SAMPLES // BINS),
     (fft.fft_vcc(BINS, True, fft.window.hann(BINS), False), BUFFER_SAMPLES // BINS),
     (blocks.complex_to_mag_squared(BINS), 2 * frames_per_spectrum),
     (blocks.integrate_ff(frames_per_spectrum, BINS), 16),

@@ -30,11 +30,11 @@ def samples_in(path):
 
 
 def bandwatch(path, command):
-    """What one second of samples takes counts as start-up."""
+    """Start-up is taken out as the difference from a recording a tenth as long."""
     short = path.with_name(f"short_{path.name}")
-    write_iq(short, 2 * RATE)
+    write_iq(short, path.stat().st_size / 10)
     short_s, long_s = (run(command, "detect", file, "--sweep-time", "1s")[0] for file in (short, path))
-    return (long_s - short_s) / (samples_in(path) - RATE)
+    return (long_s - short_s) / (samples_in(path) - samples_in(short))
 
 
 def rtl_power(dongle):
@@ -47,9 +47,8 @@ def rtl_power(dongle):
 
 
 def gnuradio(path):
-    used_s, samples = run(SYSTEM_PYTHON, Path(__file__).with_name("gnuradio_peer.py"), path, RATE // BINS)[1].split()[
-        -2:
-    ]
+    _, output = run(SYSTEM_PYTHON, Path(__file__).with_name("gnuradio_peer.py"), path, RATE // BINS)
+    used_s, samples = output.split()[-2:]
     return float(used_s) / int(samples)
 
 
@@ -93,9 +92,8 @@ def main():
         ours, *theirs = np.median([[measure() for measure in contenders] for _ in range(arguments.repeats)], axis=0)
     print(f"{'bandwatch detect':28} {ours * 1e9:5.2f} ns a sample")
     for (name, (_, goal)), cost in zip(peers.items(), theirs, strict=True):
-        print(
-            f"{name:28} {cost * 1e9:5.2f} ns a sample  {cost / ours:4.1f}x (goal {goal}x: {verdict(cost >= goal * ours)})"
-        )
+        ratio = cost / ours
+        print(f"{name:28} {cost * 1e9:5.2f} ns a sample  {ratio:4.1f}x (goal {goal}x: {verdict(ratio >= goal)})")
     if len(peers) < 4:
         print("Not every peer was measured: install the rtl-sdr and gnuradio packages.")
 

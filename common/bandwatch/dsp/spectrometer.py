@@ -6,20 +6,16 @@ Bin k of n is centred (k - n/2) bins from the tuned frequency. Levels are dB of 
 from typing import NamedTuple
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from bandwatch.dsp.fft import FftBatch
+from bandwatch.dsp.framing import DEAF_SHARE, FoldedFrames, HannFrames
 from bandwatch.dsp.samples import Raw, clipped_extent, parse_sample_format
 from bandwatch.errors import BandwatchError
 from bandwatch.spectrum import Floats, Status
 
 MIN_BINS, MAX_FFT_BINS = 16, 1 << 20
 BATCH_SAMPLES = 1 << 15  # the buffers of a batch stay in the processor's cache
-# A Hann window leaks little, but is deaf at its ends. At this stride every sample is near the middle of some frame.
-STRIDE = 0.5
-DEAF_SHARE = 1 / 16  # this near to its end, a frame hears a sample 28 dB down
-DC_BINS = np.array([-1, 0, 1])  # all that a constant reaches through a Hann window
+DC_BINS = np.array([-1, 0, 1])  # all that a constant reaches through either window
 DC_SIGNIFICANCE = 16.0  # noise alone passes this in one spectrum of a few thousand
 SIGNAL_OVER_NOISE = 10.0  # more than the wander of a DC offset leaves at the centre
 SILENCE_STEPS = 1e-3  # noise this far under a converter's step is no measurement: the samples were stuck
@@ -32,22 +28,21 @@ class Spectrum(NamedTuple):
 
 
 class Spectrometer:
-    """Averages overlapping frames. It owns its buffers: reuse it, and in one thread only."""
+    """Averages overlapping frames. It owns its buffers: reuse it, and in one thread only.
 
-    def __init__(self, bins: int, sample_format: str = "cu8") -> None:
+    `is_folded` halves the work, at the price that `FoldedFrames` states.
+    """
+
+    def __init__(self, bins: int, sample_format: str = "cu8", *, is_folded: bool = False) -> None:
         if not MIN_BINS <= bins <= MAX_FFT_BINS or bins % 2:
             raise BandwatchError(f"the number of bins must be even, from {MIN_BINS} to {MAX_FFT_BINS:,}, not {bins}")
         self.bins = bins
         self._format_name = sample_format
         self._format = parse_sample_format(sample_format)
-        batch = max(BATCH_SAMPLES // bins, 1)
-        self._fft = FftBatch(batch, bins)
-        # All buffers hold I and Q as plain floats, for which numpy is quickest. It also prefers not to broadcast.
-        self._stride = 2 * round(STRIDE * bins)
-        self._values = np.zeros((batch - 1) * self._stride + 2 * bins, np.float32)
-        self._frames = sliding_window_view(self._values, 2 * bins)[:: self._stride]
-        hann = 1 - np.cos(2 * np.pi * np.arange(bins) / bins)
-        self._window = np.tile(np.repeat(hann / bins / self._format.full_scale, 2).astype(np.float32), (batch, 1))
+        batch = max(BATCH_SAMPLES * (2 if is_folded else 1) // bins, 1)  # folding has fewer buffers
+        self._framing = (FoldedFrames if is_folded else HannFrames)(bins, batch)
+        self._stride = 2 * self._framing.stride  # in values, of which a sample has two
+        self._values = self._framing.values
         self._ones = np.ones(batch, np.float32)
         self.restart()
 
@@ -81,7 +76,7 @@ class Spectrometer:
             self._values[self._held : self._held + taken] = values[:taken]
             values = values[taken:]
             self._held += taken
-            if self._held >= 2 * self.bins:
+            if self._held >= self._stride + self.bins:
                 dc_parts.append(self._transform_held())
         if dc_parts:
             dc = np.concatenate(dc_parts, dtype=complex)
@@ -90,31 +85,32 @@ class Spectrometer:
 
     def _transform_held(self) -> NDArray[np.complex64]:
         """Add the power of every whole frame held, and return their bins at DC."""
-        count = (self._held - 2 * self.bins) // self._stride + 1
-        spectra = self._fft.spectra[:count]
-        scratch = self._fft.frames[:count].view(np.float32)
-        np.multiply(self._frames[:count], self._window[:count], out=scratch)
-        self._fft.transform(count)
-        self._squares += self._ones[:count] @ np.square(spectra.view(np.float32), out=scratch)
+        count = (self._held - self.bins) // self._stride
+        spectra = self._framing.spectra(count)
+        dc = spectra.view(np.complex64).take(DC_BINS, axis=1)
+        self._squares += self._ones[:count] @ np.square(spectra, out=spectra)
         self.frames += count
         used = count * self._stride
         self._held -= used
         self._values[: self._held] = self._values[used : used + self._held]
-        return spectra.take(DC_BINS, axis=1)
+        return dc
 
     @np.errstate(all="ignore")
     def take(self) -> Spectrum:
         """The spectrum of the frames that ended since the last one was taken."""
         if not self.frames:
-            raise BandwatchError(f"a spectrum of {self.bins} bins needs at least {self.bins} samples")
+            least = (self._stride + self.bins) // 2
+            raise BandwatchError(f"a spectrum of {self.bins} bins needs at least {least} samples")
         power = (self._squares[::2] + self._squares[1::2]) / self.frames
         # The DC offset is the steady part of its bins, and what varies is kept.
         steady = self._dc_sum / self.frames
         power[DC_BINS] = (self._dc_squares - self.frames * abs(steady) ** 2) / max(self.frames - 1, 1)
+        full_scale = self.bins * self._format.full_scale
+        power /= full_scale**2
         flags, is_clipped = None, self._take_clipping()
         if is_clipped:
             flags = np.full(self.bins, Status.OVERLOAD, np.uint8)
-        elif self._may_hide_carrier(steady[1], power):
+        elif self._may_hide_carrier(steady[1] / full_scale, power):
             flags = np.zeros(self.bins, np.uint8)
             flags[self.bins // 2 + DC_BINS] = Status.SPUR
         step = 0 if self._format.dtype.kind == "f" else 1 / self._format.full_scale
@@ -126,9 +122,9 @@ class Spectrometer:
 
     def _take_clipping(self) -> bool:
         """Whether these frames heard any clipping. What the next ones will hear is kept for them."""
-        deaf = round(DEAF_SHARE * self.bins)
-        next_start = self.frames * self._stride // 2
-        stop = next_start - self._stride // 2 + self.bins
+        deaf = int(DEAF_SHARE * self.bins)
+        next_start = self.frames * self._framing.stride
+        stop = next_start + self.bins // 2
         is_clipped = any(at < stop - deaf for at in self._clipped_at)
         self._clipped_at = [at - next_start for at in self._clipped_at if at >= next_start + deaf]
         return is_clipped

@@ -17,6 +17,7 @@ from bandwatch.units import format_hz, format_seconds
 
 USUAL_BINS = 1024
 MIN_FRAMES = 8  # side by side in a sweep; with fewer, noise spreads too much to show a weak signal
+FOLDED_FROM_FRAMES = 512  # a sweep this long has sensitivity to spare, and its cost is all in the FFTs
 MAX_SWEEP_S = 3600.0
 
 
@@ -41,12 +42,11 @@ class IqCutter:
         self._sample_bytes = parse_sample_format(sample_format).sample_bytes
         self._sweep_samples = round(options.sweep_time_s * rate_hz)
         fitting_bins = 1 << max(self._sweep_samples // MIN_FRAMES, MIN_BINS).bit_length() - 1
-        self._meter = Spectrometer(
-            min(fitting_bins, USUAL_BINS) if options.bins is None else options.bins, sample_format
-        )
-        if self._sweep_samples < 2 * self._meter.bins:
-            least = format_seconds(2 * self._meter.bins / rate_hz)
-            raise BandwatchError(f"{self._meter.bins} bins need a --sweep-time of {least} or more at this sample rate")
+        bins = min(fitting_bins, USUAL_BINS) if options.bins is None else options.bins
+        self._meter = Spectrometer(bins, sample_format, is_folded=self._sweep_samples >= FOLDED_FROM_FRAMES * bins)
+        if self._sweep_samples < 2 * bins:
+            least = format_seconds(2 * bins / rate_hz)
+            raise BandwatchError(f"{bins} bins need a --sweep-time of {least} or more at this sample rate")
 
     def sweeps(self, source: Source, captures: Iterable[Capture]) -> Iterator[Sweep]:
         for capture in captures:

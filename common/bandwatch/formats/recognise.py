@@ -17,6 +17,7 @@ from bandwatch.formats.source import Source, looks_like_text
 from bandwatch.spectrum import Sweep
 
 HEAD_BYTES = 1 << 16  # a format must show itself within these
+TAR_HEADER_BYTES = 512
 # What people bring by mistake, by its first bytes.
 OTHER_FILES = {
     rb"PK\x03\x04|\xd0\xcf\x11\xe0": "a workbook or a zip archive: save it as CSV, or unpack it",
@@ -52,7 +53,7 @@ def _open(stored: Source, path: Path | None, options: ReadOptions, files: ExitSt
     sample_format = options.sample_format or raw_iq.format_by_name(name)
     if not is_sigmf_data and not sample_format:
         source = source.as_text()
-    head = source.peek(HEAD_BYTES, _is_live_sweeps)[:HEAD_BYTES]
+    head = source.peek(HEAD_BYTES, _is_live_samples if sample_format else _is_live_sweeps)[:HEAD_BYTES]
     if not head.strip():
         raise BandwatchError("it is cut off or corrupt" if stored.damage else "it is empty")
     if is_sigmf_data or re.match(rb'\s*\{\s*"', head) or head[257:262] == b"ustar" or name.endswith(".sigmf.xz"):
@@ -73,6 +74,10 @@ def _is_live_sweeps(head: bytes) -> bool:
     """A slow pipe is not kept waiting once its format shows."""
     lines = head[: head.rfind(b"\n", 0, HEAD_BYTES) + 1]
     return bool(hop_csv.sniff(lines) or power_fftw.sniff(lines) or hop_binary.sniff(head))
+
+
+def _is_live_samples(head: bytes) -> bool:
+    return len(head) >= TAR_HEADER_BYTES and not looks_like_text(head)
 
 
 def _open_sigmf(source: Source, path: Path | None, is_data: bool, options: ReadOptions, files: ExitStack) -> Opened:
