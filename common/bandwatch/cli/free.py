@@ -51,7 +51,9 @@ def free(
     format: FormatOption = Format.TABLE,
     scan: Annotated[list[str] | None, typer.Option(metavar="RANGE", help="Listen now.", rich_help_panel=SCAN)] = None,
     source: Annotated[str | None, typer.Option(help="As for scan; rtlsdr by default.", rich_help_panel=SCAN)] = None,
-    gain: Annotated[float | None, typer.Option(metavar="DB", help="As for scan.", rich_help_panel=SCAN)] = None,
+    gain: Annotated[str | None, typer.Option(metavar="DB", help="As for scan.", rich_help_panel=SCAN)] = None,
+    ppm: Annotated[int | None, typer.Option(metavar="N", help="As for scan.", rich_help_panel=SCAN)] = None,
+    bias_tee: Annotated[bool, typer.Option("--bias-tee", help="As for scan.", rich_help_panel=SCAN)] = False,
     sweeps: Annotated[int, typer.Option(min=1, help="How many to take.", rich_help_panel=SCAN)] = SCAN_SWEEPS,
     center: CenterOption = None,
     zone: ZoneOption = None,
@@ -81,7 +83,8 @@ def free(
     if scan:
         detector = make_detector(method, model, settings, plan=plan)
         ranges = [band_range(text, plan) for text in scan]
-        with closing(provider("live_sweeps")(ranges, source=source or "rtlsdr", gain_db=gain)) as live:
+        receiver = {"source": source or "rtlsdr", "gain": gain, "ppm": ppm, "bias_tee": bias_tee or None}
+        with closing(provider("live_sweeps")(ranges, **receiver)) as live:
             usages = _tally(map(detector.detect, islice(live, sweeps)), wish, lambda: None)
     _print(pick_channels(usages, wish, plan), usages, wish, plan, format)
 
