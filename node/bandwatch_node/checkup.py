@@ -11,13 +11,13 @@ import numpy as np
 
 from bandwatch.errors import BandwatchError
 from bandwatch.spectrum import Status
-from bandwatch.units import format_seconds, format_time
+from bandwatch.units import format_hz, format_seconds, format_time
 from bandwatch_node.config import NodeConfig
-from bandwatch_node.link import ping
 from bandwatch_node.sources import SourceSettings
-from bandwatch_node.sources.calibration import Calibration, calibration_path
+from bandwatch_node.sources.calibration import Calibration, calibration_folder
 from bandwatch_node.sources.dongle import NO_ACCESS, DongleProcess
 from bandwatch_node.sources.opening import open_uncalibrated
+from bandwatch_node.uplink.link import ping
 
 TV_DRIVER = Path("/sys/bus/usb/drivers/dvb_usb_rtl28xxu")
 LARGEST_SKEW_S = 2.0  # NTP keeps a clock within a small fraction of this
@@ -94,15 +94,17 @@ def _check_sweep(settings: SourceSettings, ranges_hz: Sequence[tuple[float, floa
     return Finding(check, "ok", f"{source.name} gives sweeps, at about {np.nanmedian(sweep.power_db):.0f} dB")
 
 
-def check_calibration(settings: SourceSettings) -> Finding:
-    path = calibration_path(settings)
-    if not (settings.calibration or path.exists()):
-        return Finding("calibration", "skip", "there is none, and none is needed")
-    try:
-        calibration = Calibration.load(path)
-    except BandwatchError as error:
-        return Finding("calibration", "FAIL", str(error), "run `bandwatch calibrate`, or remove the file")
-    return Finding("calibration", "ok", f"of {calibration.time!r}, for {calibration.receiver!r}")
+def check_calibrations() -> Iterator[Finding]:
+    paths = sorted(calibration_folder().glob("*.json"))
+    if not paths:
+        yield Finding("calibration", "skip", "there is none, and none is needed")
+    for path in paths:
+        try:
+            found = Calibration.load(path)
+            covered = f"{format_hz(found.grid.start_hz)} to {format_hz(found.grid.stop_hz)}"
+            yield Finding("calibration", "ok", f"{covered}, of {found.time!r}, for {found.receiver!r}")
+        except BandwatchError as error:
+            yield Finding("calibration", "FAIL", str(error), "run `bandwatch calibrate`, or remove the file")
 
 
 def check_key(config: NodeConfig) -> Finding:

@@ -1,10 +1,12 @@
 """Small values that the node keeps across restarts. It can run without them, so a failing disk only draws a warning."""
 
 import logging
+import os
 from pathlib import Path
 from typing import TypeVar
 
 import msgspec
+from platformdirs import user_state_path
 
 from bandwatch.errors import BandwatchError
 from bandwatch.files import write_whole
@@ -18,6 +20,10 @@ log = logging.getLogger(__name__)
 class _File(msgspec.Struct):
     version: int
     value: msgspec.Raw
+
+
+def state_folder() -> Path:
+    return Path(os.environ.get("STATE_DIRECTORY") or user_state_path("bandwatch"))  # systemd sets the first
 
 
 def keep(path: Path, value: object) -> None:

@@ -30,12 +30,35 @@ def test_the_examples_in_the_file_work_and_the_command_line_goes_first(file, tmp
         ('ranges = "108M:88M"', "lower to a higher"),
         ("daily_cap = 20", "daily_cap: .*at least 1.0MB"),
         ('spool_cap = "plenty"', "spool_cap"),
+        ("bin_width = 10", "bin width must be 50 Hz"),
+        ('source = "rtl_tcp://shed:port"', "not an address"),
+        ("ppm = nan", "ppm: nan is not a number"),
     ],
 )
 def test_a_mistake_is_named(file, line, cause):
     file.write_text(file.read_text() + line)
     with pytest.raises(BandwatchError, match=f"node.toml: .*{cause}"):
         load_config(file)
+
+
+@pytest.mark.parametrize(
+    ("typed", "clean"),
+    [
+        ("Bias-Tee = true", "bias_tee = true"),
+        ('range = "88M:108M, 433M:435M"', 'ranges = ["88M:108M", "433M:435M"]'),
+        ('source = "RTL-SDR:Roof"', 'source = "rtlsdr:Roof"'),
+        ('source = "RTLTCP://shed"', 'source = "rtl_tcp://shed"'),
+        ('ppm = "-31.6 ppm"', "ppm = -32"),
+        ("direct_sampling = 2", 'direct_sampling = "q"'),
+        ("direct_sampling = false", ""),
+    ],
+)
+def test_settings_as_people_type_them(file, typed, clean):
+    def settings(line):
+        file.with_name("other.toml").write_text(file.read_text() + line)
+        return load_config(file.with_name("other.toml")).settings
+
+    assert settings(typed) == settings(clean)
 
 
 def test_the_file_and_the_folder_have_usual_places(file, tmp_path, monkeypatch):

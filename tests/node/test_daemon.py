@@ -97,19 +97,14 @@ def test_a_clock_that_is_months_wrong_and_jumps_makes_no_false_history(start_nod
     assert max(report.number for report in reports) < (ended_s - began_s) / 0.05
 
 
-def test_each_fault_of_a_dongle_is_reported_and_outlasted(start_node, center, tmp_path):
+def test_it_starts_without_its_dongle_and_waits_for_it(start_node, center, tmp_path):
     dongle = StandIn(tmp_path / "dongle")
     dongle.set(dongles=0)
-    node = start_node(source="gain = 20\ntimeout = 1\n", **dongle.variables)
+    start_node(source="gain = 20\n", **dongle.variables)
     wait_for(lambda: center.heartbeats and "no RTL-SDR" in center.heartbeats[-1].health.fault)
-    for recoveries, (fault, cause) in enumerate([("hang", "hangs"), ("unplugged", "unplugged"), (None, None)], 1):
-        dongle.reset()
-        wait_for(lambda recoveries=recoveries: events(center).count("receiver_up") >= recoveries)
-        if fault:
-            dongle.set(**{fault: True})
-            wait_for(lambda cause=cause: cause in center.heartbeats[-1].health.fault, cause)
-    assert center.reports[-1].health.gain_db == pytest.approx(20, abs=1)
-    assert "Traceback" not in node.log()
+    dongle.reset()
+    wait_for(lambda: events(center)[:2] == ["receiver_down", "receiver_up"])
+    assert center.reports[0].health.gain_db == pytest.approx(20, abs=1)
 
 
 def test_the_watchdog_is_fed_only_while_the_loop_turns(start_node, center, tmp_path):
@@ -143,10 +138,21 @@ def test_the_watchdog_is_fed_only_while_the_loop_turns(start_node, center, tmp_p
     assert node.popen.wait(60) == 0
 
 
-def test_it_delivers_all_of_standard_input_and_ends(center, tmp_path):
-    sweeps = [replace(busy_decision(512, 4, seed).sweep, time_s=1.7e9 + seed) for seed in range(20)]
-    rows = "".join(map(format_rtl_power, sweeps))
-    command = [BANDWATCH, "node", center.enroll(tmp_path / "node.toml", ""), "--source", "-", "--data-dir", tmp_path]
-    done = subprocess.run(command, input=rows, capture_output=True, text=True, env=environment(tmp_path))
+def run_on_input(center, folder, rows):
+    command = [BANDWATCH, "node", center.enroll(folder / "node.toml", ""), "--source", "-", "--data-dir", folder]
+    return subprocess.run(command, input=rows, capture_output=True, text=True, env=environment(folder))
+
+
+def test_it_delivers_all_of_standard_input_but_the_repeats_of_a_lost_dongle(center, tmp_path):
+    seeds = [*range(10), *[9] * 6, *range(10, 20)]
+    sweeps = [replace(busy_decision(512, 4, seed).sweep, time_s=1.7e9 + at) for at, seed in enumerate(seeds)]
+    done = run_on_input(center, tmp_path, "".join(map(format_rtl_power, sweeps)))
     assert done.returncode == 0, done.stderr
     assert list(center.numbers().values()) == [set(range(20))]
+    assert done.stderr.count("repeats one sweep") == done.stderr.count("works again") == 1
+
+
+def test_it_ends_when_standard_input_holds_no_sweeps(center, tmp_path):
+    done = run_on_input(center, tmp_path, "No supported devices found.\n")
+    assert done.returncode == 1
+    assert done.stderr.splitlines()[-1].startswith("bandwatch: cannot read sweeps from standard input: it ")

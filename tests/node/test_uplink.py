@@ -8,10 +8,10 @@ from msgspec.structs import replace
 from bandwatch.errors import BandwatchError
 from bandwatch.wire import WINDOW, Health, Heartbeat
 from bandwatch_node.clock import Clock, monotonic
-from bandwatch_node.link import ping
 from bandwatch_node.uplink import conversation as conversation_module
 from bandwatch_node.uplink.budget import Budget
 from bandwatch_node.uplink.conversation import Uplink
+from bandwatch_node.uplink.link import ping
 from bandwatch_node.uplink.spool import Spool
 from tests.node.mock_center import MockCenter
 from tests.system.harness import wait_for
@@ -104,6 +104,7 @@ def test_the_center_can_slow_a_node_down(driver, center, caplog):
     beats = len(center.heartbeats)
     driver.serve_until(lambda: len(center.heartbeats) > beats + 2)
     assert [report.number for report in center.reports] == [0]
+    assert "slows this node" in caplog.text
     center.ack_fields = {}
     center.push(b"\1garbage")
     driver.serve_until(lambda: not len(driver.spool) and "dropped a message" in caplog.text)

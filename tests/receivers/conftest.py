@@ -10,12 +10,13 @@ def built_stand_in(tmp_path_factory):
 
 
 @pytest.fixture(autouse=True)
-def dongle(built_stand_in, monkeypatch):
-    """Every process that a test starts finds this dongle and no other, and keeps its state beside it."""
+def dongle(built_stand_in, monkeypatch, tmp_path):
+    """Every process that a test starts finds this dongle and no other, and keeps its state apart."""
     built_stand_in.reset()
     for name, value in built_stand_in.variables.items():
         monkeypatch.setenv(name, value)
-    monkeypatch.setenv("XDG_CONFIG_HOME", str(built_stand_in.folder))
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path))
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path))
     monkeypatch.delenv("STATE_DIRECTORY", raising=False)
     return built_stand_in
 

@@ -4,6 +4,7 @@ from itertools import islice
 
 import numpy as np
 
+from bandwatch.config import validate
 from bandwatch_node.sources import SourceSettings, open_source
 from tests.system.harness import BANDWATCH, wait_for
 
@@ -33,7 +34,7 @@ class RtlTcpServer:
 
 def opened(source="rtlsdr", ranges_hz=THREE_HOPS, bin_hz=None, **settings):
     """A source that is patient, unless told otherwise, because the machine may be busy."""
-    return open_source(SourceSettings(source=source, **{"timeout": 20} | settings), ranges_hz, bin_hz)
+    return open_source(validate({"source": source, "timeout": 20} | settings, SourceSettings, ""), ranges_hz, bin_hz)
 
 
 def take(count=1, *arguments, **settings):

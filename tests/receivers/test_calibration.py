@@ -7,7 +7,7 @@ import pytest
 from bandwatch.errors import BandwatchError
 from bandwatch.spectrum import Grid, Status, Sweep
 from bandwatch_node.sources.calibrating import learn_calibration
-from bandwatch_node.sources.calibration import Calibration
+from bandwatch_node.sources.calibration import Calibration, find_calibration
 from tests.receivers.helpers import bandwatch, peaks_hz, take
 
 SPUR_BIN = 70
@@ -45,11 +45,19 @@ def test_a_spur_does_not_hide_a_signal_far_stronger_than_itself(calibration, sig
     assert not calibration.apply(sweeps(4, 1, signals=[signal])[0]).flags.any()
 
 
-def test_it_is_not_applied_at_another_gain_or_to_other_hops(calibration, caplog):
-    sweep = sweeps(4, 1)[0]
-    for other in replace(sweep, gain_db=20.0), replace(sweep, grid=Grid.regular(100e6, 10e3, 640, 128)):
-        assert calibration.apply(other) is other
-    assert "gain" in caplog.text and "range" in caplog.text
+def test_it_is_not_applied_at_another_gain(calibration, caplog):
+    other = replace(sweeps(4, 1)[0], gain_db=20.0)
+    assert calibration.apply(other) is other
+    assert "gain of 30.0 dB" in caplog.text
+
+
+def test_each_receiver_and_grid_keeps_its_own():
+    kept = [learn_calibration(sweeps(hops), receiver) for hops, receiver in [(1, "a"), (2, "a"), (2, "b")]]
+    for calibration in kept:
+        calibration.save()
+    for calibration in kept:
+        assert find_calibration(calibration.receiver, calibration.grid).model_dump() == calibration.model_dump()
+    assert find_calibration("b", kept[0].grid) is None
 
 
 @pytest.mark.parametrize("hops", [1, 4])
@@ -68,26 +76,24 @@ def test_a_forgotten_antenna_is_not_learned_as_the_floor(hops):
         ({"spans": []}, "bins"),
     ],
 )
-def test_a_newer_or_damaged_file_is_refused(calibration, tmp_path, change, cause):
-    path = tmp_path / "calibration.json"
-    calibration.save(path)
-    assert Calibration.load(path).model_dump() == calibration.model_dump()
+def test_a_newer_or_damaged_file_is_refused(calibration, change, cause):
+    path = calibration.save()
     path.write_text(json.dumps(json.loads(path.read_text()) | change))
     with pytest.raises(BandwatchError, match=cause):
         Calibration.load(path)
 
 
-def test_a_damaged_file_does_not_stop_the_receiver(tmp_path, caplog):
-    (tmp_path / "cut.json").write_text('{"version": 1, "ti')
-    assert take(calibration=tmp_path / "cut.json")
+def test_a_damaged_file_does_not_stop_the_receiver(calibration, caplog):
+    calibration.save().write_text('{"version": 1, "ti')
+    assert find_calibration(calibration.receiver, calibration.grid) is None
     assert "going on without it" in caplog.text
 
 
-def test_the_command_records_what_later_sweeps_of_that_dongle_use(dongle, tmp_path, monkeypatch):
-    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path))
+def test_the_command_records_what_later_sweeps_of_that_dongle_use(dongle):
     dongle.set(dongles=2, tones=((100.805e6, 3),))
     done = bandwatch("calibrate", "99M:104M", "--sweeps", 8, "--settle", 0, "--gain", 44.5, input="y\n")
     assert "Spurs: 100.805 MHz\n" in done.stdout
+    assert "ok    calibration    99 MHz to 104 MHz" in bandwatch("doctor", "--source", "sim").stdout
 
     dongle.set(tones=((100.805e6, 3), (102.305e6, 3)))
     (sweep,) = take()

@@ -51,6 +51,11 @@ def test_a_fault_of_the_dongle_comes_with_its_fix(dongle, tmp_path, behaviour, c
     assert found["key"].startswith("FAIL")
 
 
+def test_a_dongle_for_scans_alone_needs_no_key():
+    status, found = doctor()
+    assert (status, found["dongle"][:2], found["key"][:4]) == (0, "ok", "skip")
+
+
 def test_a_library_that_is_too_old_comes_with_its_fix(tmp_path):
     (tmp_path / "pyrtlsdrlib.py").write_text("import ctypes\nload_librtlsdr = lambda: ctypes.CDLL(None)")
     _, found = doctor(tmp_path / "absent.toml", env=os.environ | {"PYTHONPATH": str(tmp_path)})

@@ -78,7 +78,7 @@ def test_sweeps_that_repeat_exactly_are_a_fault():
     ("source", "cause"),
     [
         (python("raise SystemExit('No supported devices found.')"), "status 1: 'No supported devices found.'"),
-        (python("print('hello')"), "cannot read what"),
+        (python("print('hello')"), "cannot read sweeps from python"),
         ("pipe:no_such_program -f 1", "cannot run.*No such file"),
         ("pipe:rtl_power 'unclosed", "cannot run"),
     ],

@@ -2,6 +2,7 @@ import csv
 import json
 import signal
 import subprocess
+from datetime import datetime
 
 import numpy as np
 import pytest
@@ -25,8 +26,9 @@ def test_scan_finds_the_tone_saves_it_and_plots_it(dongle, tmp_path):
     assert [peaks_hz(sweep) for sweep in read(saved)] == [[pytest.approx(100.305e6, abs=1)]] * 3
 
     # As other tools take rtl_power's rows: value k lies at low + k * step.
-    _, _, low_hz, _, step_hz, _, *levels_db = next(csv.reader(saved.read_text().splitlines()))
-    assert float(low_hz) + np.argmax(np.array(levels_db, float)) * float(step_hz) == 100.305e6
+    date, time, low_hz, _, step_hz, _, *levels_db = next(csv.reader(saved.read_text().splitlines()))
+    assert lines[0]["time"].startswith(datetime.strptime(date + time, "%Y-%m-%d %H:%M:%S").isoformat())
+    assert int(low_hz) + np.argmax(np.array(levels_db, float)) * float(step_hz) == 100.305e6
 
 
 def test_with_no_dongle_scan_says_so_in_one_line(dongle):

@@ -2,6 +2,7 @@
 
 import threading
 import time
+from itertools import islice
 
 import numpy as np
 import pytest
@@ -9,7 +10,9 @@ import pytest
 from bandwatch.dsp.hops import plan_hops
 from bandwatch.errors import BandwatchError
 from bandwatch.spectrum import Status
-from bandwatch_node.sources import ReceiverError
+from bandwatch_node.sources import ReceiverError, SourceSettings
+from bandwatch_node.sources.sweeper import Sweeper
+from bandwatch_node.sources.tuner import CHIPS, identify
 from tests.receivers.helpers import THREE_HOPS, opened, peaks_hz, take
 from tests.system.harness import wait_for
 
@@ -48,6 +51,32 @@ def test_a_dc_offset_leaves_no_trace_and_costs_few_tunings(dongle):
     centre = HOPS[1].bins.start + 83
     assert abs(mean_db[centre - 2 : centre + 3] - mean_db[centre + 5 : centre + 15].mean()).max() < 0.4
     assert len(dongle.calls("centre")) <= 8 * 3 + 5
+
+
+class ZeroIfTuner:
+    """Noise, and a DC offset that differs from hop to hop."""
+
+    name, chip, settle_s, captures = "E4000", CHIPS[1], 0.0, 0
+
+    def capture(self, centre_hz, gain, size_bytes):
+        self.captures += 1
+        offset = 5 * (round(centre_hz / 1e6) - 100)
+        return np.random.default_rng(self.captures).normal(128 + offset, 6, size_bytes).astype(np.uint8).tobytes()
+
+    def close(self):
+        pass
+
+
+def test_an_offset_that_depends_on_the_frequency_is_learned_once():
+    with Sweeper(tuner := ZeroIfTuner(), plan_hops(THREE_HOPS), SourceSettings()) as source:
+        assert not any(map(peaks_hz, islice(source, 10)))
+    assert tuner.captures <= 10 * 3 + 6
+
+
+@pytest.mark.parametrize(("product", "mode", "fix"), [("Blog V4", "q", "sampling off"), ("Blog V4L", "off", "rtl_tcp")])
+def test_a_dongle_that_would_only_give_noise_is_refused(product, mode, fix):
+    with pytest.raises(BandwatchError, match=fix):
+        identify(SourceSettings(direct_sampling=mode), 6, product)
 
 
 def test_the_gain_is_the_highest_that_does_not_clip_and_then_stays(dongle, tuner_source):

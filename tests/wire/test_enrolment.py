@@ -34,6 +34,9 @@ def test_the_file_is_private_and_reads_back(file):
         (PUBLIC, "~" * 40, "key is damaged"),
         ("pi.local:5580", "pi.local", "not an address"),
         ("pi.local:5580", "pi.local:99999", "not an address"),
+        ("pi.local:5580", "_pi:5580", "not an address"),
+        ('name = "', 'name = "\\n', "control characters"),
+        ("version = 1", 'version = 1\nNAME = "shed"', "twice"),
         ("center =", "centre =", "`center`"),
     ],
 )

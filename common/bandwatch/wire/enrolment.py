@@ -3,7 +3,7 @@
 import os
 import re
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
 import msgspec
 import tomli_w
@@ -14,8 +14,8 @@ from bandwatch.config import read_toml
 from bandwatch.errors import BandwatchError
 
 FILE_VERSION = 1
-NAME_PATTERN = r"^[^\x00-\x1f\x7f-\x9f]{1,64}\Z"
-_ADDRESS = re.compile(r"(?:tcp://)?(\w[\w.-]*|\[[\w:.%]+\]):(\d{1,5})", re.ASCII)
+_NAME = re.compile(r"[^\x00-\x1f\x7f-\x9f]{1,64}")
+_ADDRESS = re.compile(r"(?:tcp://)?([A-Za-z0-9][\w.-]*|\[[\w:.%]+\]):(\d{1,5})", re.ASCII)
 
 _HEADER = "# A bandwatch node's enrolment. Keep it secret. Start the node with: bandwatch node THIS_FILE\n"
 _EXAMPLES = """
@@ -31,13 +31,15 @@ _EXAMPLES = """
 
 
 class Enrolment(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
-    name: Annotated[str, msgspec.Meta(pattern=NAME_PATTERN)]
+    name: str
     center: str  # HOST:PORT
     center_key: str  # both keys are in Z85
     secret_key: str
     feed: str | None = None  # HOST:PORT
 
     def __post_init__(self) -> None:
+        if not _NAME.fullmatch(self.name):
+            raise BandwatchError("a node's name has 1 to 64 characters, and no control characters")
         _endpoint(self.center)
         _endpoint(self.feed or self.center)
         try:
@@ -83,7 +85,10 @@ def read_enrolment(path: str | os.PathLike[str]) -> Enrolment:
 
 def read_enrolment_and_settings(path: Path) -> tuple[Enrolment, dict[str, Any]]:
     """The enrolment, and whatever else the file holds."""
-    table = read_toml(path, RootModel[dict[str, Any]]).root
+    typed = read_toml(path, RootModel[dict[str, Any]]).root
+    table = {key.lower().replace("-", "_"): value for key, value in typed.items()}  # `bias-tee`, as the option is spelt
+    if len(table) < len(typed):
+        raise BandwatchError(f"{path} has a setting twice, in two spellings")
     if (version := str(table.pop("version", FILE_VERSION))) != str(FILE_VERSION):
         raise BandwatchError(
             f"{path} has version {version!r}, but this release reads {FILE_VERSION}: upgrade bandwatch"

@@ -18,9 +18,9 @@ from bandwatch_node.cli.receiver import (
     settings_from,
     with_receiver_options,
 )
-from bandwatch_node.config import DEFAULT_PLAN, load_config
+from bandwatch_node.config import find_file, load_config
 from bandwatch_node.sources.calibrating import learn_calibration
-from bandwatch_node.sources.calibration import Calibration, calibration_path, receiver_key
+from bandwatch_node.sources.calibration import Calibration, receiver_key
 from bandwatch_node.sources.opening import open_uncalibrated
 
 LISTED_SPURS = 12
@@ -42,12 +42,10 @@ def calibrate(
     ranges_hz: Sequence[tuple[float, float]] = [parse_range_hz(text) for text in ranges or ()]
     bin_hz = parse_hz(bin_width) if bin_width else None
     if node or (not ranges and settings.follows_ranges):
-        try:
-            config = load_config(node, data_dir, ranges=ranges, bin_width=bin_width, **receiver)
-        except BandwatchError as error:
-            raise error if node else BandwatchError(f"give a range such as 88M:108M, or --node ({error})") from None
-        settings = config.settings
-        ranges_hz, bin_hz = config.settings.tuning(config.kept_plan() or DEFAULT_PLAN)
+        if not (node or find_file()):
+            raise BandwatchError("give a range such as 88M:108M, or a node's file with --node")
+        config = load_config(node, data_dir, ranges=ranges, bin_width=bin_width, **receiver)
+        settings, (ranges_hz, bin_hz) = config.settings, config.tuning()
 
     if not yes:
         if settings.gain is None and settings.kind in ("rtlsdr", "rtl_tcp"):
@@ -67,8 +65,7 @@ def calibrate(
             disable=not console.is_terminal,
         )
         calibration = learn_calibration(taken, receiver_key(settings, source.name))
-    path = calibration_path(settings)
-    calibration.save(path)
+    path = calibration.save()
     print(f"{source.name}\n{_summary(calibration)}\nSaved in {path}. Put the antenna back, and restart a running node.")
 
 

@@ -8,9 +8,9 @@ from typing import Annotated
 import typer
 
 from bandwatch.errors import BandwatchError
-from bandwatch_node.checkup import Finding, check_calibration, check_center, check_key, check_receiver
+from bandwatch_node.checkup import Finding, check_calibrations, check_center, check_key, check_receiver
 from bandwatch_node.cli.receiver import DataDirOption, ReceiverOptions, settings_from, with_receiver_options
-from bandwatch_node.config import DEFAULT_PLAN, load_config
+from bandwatch_node.config import DEFAULT_PLAN, find_file, load_config
 
 COLOURS = {"ok": "green", "FAIL": "red", "skip": "yellow"}
 TEXT_COLUMN = 21
@@ -36,13 +36,14 @@ def doctor(
 
 def _findings(file: Path | None, data_dir: Path | None, receiver: ReceiverOptions) -> Iterator[Finding]:
     config, settings, ranges_hz = None, settings_from(receiver), DEFAULT_PLAN.ranges
+    key = Finding("key", "skip", "there is no enrolment file; only a node needs one, from `bandwatch enroll NAME`")
     try:
-        config = load_config(file, data_dir, **receiver)
-        settings, key = config.settings, check_key(config)
-        ranges_hz, _ = config.settings.tuning(config.kept_plan() or DEFAULT_PLAN)
+        if file or find_file():
+            config = load_config(file, data_dir, **receiver)
+            settings, key, (ranges_hz, _) = config.settings, check_key(config), config.tuning()
     except BandwatchError as error:
         key = Finding("key", "FAIL", str(error))
     yield from check_receiver(settings, ranges_hz)
-    yield check_calibration(settings)
+    yield from check_calibrations()
     yield key
     yield from check_center(config)

@@ -24,7 +24,7 @@ def _given_options(
     *,
     source: Annotated[str | None, _option("--source", "SOURCE", f"{SOURCES}. The default is rtlsdr.")] = None,
     gain: Annotated[str | None, _option("--gain", "DB", "By default, the highest that does not clip.")] = None,
-    ppm: Annotated[int | None, _option("--ppm", "N", "The error of the dongle's crystal.")] = None,
+    ppm: Annotated[str | None, _option("--ppm", "N", "The error of the dongle's crystal.")] = None,
     bias_tee: Annotated[
         bool | None, _option("--bias-tee", None, "Power an amplifier through the antenna lead.")
     ] = None,
@@ -34,7 +34,6 @@ def _given_options(
     settle: Annotated[str | None, _option("--settle", "TIME", "How much is thrown away after a retune.")] = None,
     timeout: Annotated[str | None, _option("--timeout", "TIME", "How long a silence counts as a fault.")] = None,
     pace: Annotated[str | None, _option("--pace", "TIME", "Between sweeps of sim and replay: 250ms.")] = None,
-    calibration: Annotated[str | None, _option("--calibration", "FILE", "Where the calibration is kept.")] = None,
 ) -> ReceiverOptions:
     return {name: value for name, value in locals().items() if value is not None}
 

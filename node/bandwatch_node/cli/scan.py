@@ -5,6 +5,7 @@ import logging
 import math
 import time
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -107,6 +108,7 @@ class _Run:
 def _saved(sweeps: Iterator[Sweep], path: Path) -> Iterator[Sweep]:
     with gzip.open(path, "wt") if path.suffix.lower() == ".gz" else path.open("w") as file:
         for sweep in sweeps:
-            file.write(format_rtl_power(sweep))
+            # Whole seconds, as rtl_power writes them: heatmap.py fails on a fraction.
+            file.write(format_rtl_power(replace(sweep, time_s=math.floor(sweep.time_s))))
             file.flush()
             yield sweep

@@ -18,12 +18,13 @@ from bandwatch_node.daemon.reader import Reader
 from bandwatch_node.daemon.reporter import Reporter
 from bandwatch_node.daemon.systemd import Watchdog
 from bandwatch_node.daemon.vitals import Vitals
-from bandwatch_node.link import wait_for_input
 from bandwatch_node.uplink.budget import Budget
 from bandwatch_node.uplink.conversation import Uplink
+from bandwatch_node.uplink.link import wait_for_input
 from bandwatch_node.uplink.spool import Spool
 
-TICK_S = 0.1  # for timers only: a sweep or a message wakes the loop at once
+# Ticks are for timers only: a sweep or a message wakes the loop at once. Each costs about a third of a sweep's CPU.
+BUSY_TICK_S, IDLE_TICK_S = 0.1, 0.5
 FIRST_PLAN_WAIT_S = 1.0  # a new node gives the center this long, before it sweeps the default band
 LAST_REPORTS_WAIT_S = 10.0  # after standard input has ended
 
@@ -60,6 +61,8 @@ class Node:
             deadline_s = monotonic() + LAST_REPORTS_WAIT_S
             while not stop.is_set() and len(self._spool) and monotonic() < deadline_s:
                 self._turn()
+            if self._reader.last_error:
+                raise self._reader.last_error
         finally:
             self._watchdog.notify("STOPPING=1")
             self._uplink.close()
@@ -79,7 +82,8 @@ class Node:
             self._recorder.write_if_due(monotonic())
         self._watchdog.feed()
 
-        wait_for_input([self._reader.doorbell.fileno(), *self._uplink.sockets], TICK_S)
+        tick_s = IDLE_TICK_S if self._uplink.is_up and not len(self._spool) else BUSY_TICK_S
+        wait_for_input([self._reader.doorbell.fileno(), *self._uplink.sockets], tick_s)
         for news in self._reader.take():
             if isinstance(news, Sweep):
                 self._sense(news)

@@ -11,13 +11,12 @@ from bandwatch.errors import BandwatchError
 from bandwatch.spectrum import Sweep
 from bandwatch_node.backoff import Backoff
 from bandwatch_node.clock import monotonic
-from bandwatch_node.sources import Source, SourceSettings, open_source
+from bandwatch_node.config import Tuning
+from bandwatch_node.sources import ReceiverError, Source, SourceSettings, open_source
 
 FIRST_RETRY_S, LONGEST_RETRY_S = 1.0, 30.0
 STEADY_S = 30.0  # a receiver that fails sooner than this after opening has not really recovered
 QUEUED_SWEEPS = 2  # enough for capture to overlap with detection
-
-Tuning = tuple[tuple[tuple[float, float], ...], float]  # ranges and bin width
 
 log = logging.getLogger(__name__)
 
@@ -29,6 +28,7 @@ class Reader:
         self.doorbell, self._button = socket.socketpair()
         self._button.setblocking(False)
         self.doorbell.setblocking(False)
+        self.last_error: Exception | None = None  # what made standard input unreadable
         self._settings = settings
         self._news: Queue[Sweep | str] = Queue(QUEUED_SWEEPS)
         self._tuning: Tuning | None = None
@@ -80,10 +80,15 @@ class Reader:
                 self._read()
                 self._has_ended = not self._interrupted.is_set()
             except Exception as error:  # whatever a driver throws, nobody is there to restart us
+                is_standard_input = self._settings.kind == "-"
+                if is_standard_input and not isinstance(error, ReceiverError):
+                    self.last_error, self._has_ended = error, True
+                    return
                 self._hand_over(str(error) if isinstance(error, BandwatchError | OSError) else repr(error))
                 if monotonic() - opened_s > STEADY_S:
                     backoff.reset()
-                self._interrupted.wait(backoff.next_wait_s())
+                if not is_standard_input:  # its sweeps would pile up meanwhile, and then pass for new
+                    self._interrupted.wait(backoff.next_wait_s())
 
     def _read(self) -> None:
         assert self._tuning

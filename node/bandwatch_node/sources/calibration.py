@@ -4,22 +4,22 @@ Only the passband's shape is subtracted, and that averages zero, so levels stay 
 marked and never subtracted: they waver too much for what remains to be trusted.
 """
 
+import hashlib
 import json
 import logging
-import os
 from dataclasses import replace
 from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Annotated, NamedTuple, Self
 
 import numpy as np
-import platformdirs
 from pydantic import Field, model_validator
 
 from bandwatch.config import Settings, validate
 from bandwatch.errors import BandwatchError
 from bandwatch.files import write_whole
 from bandwatch.spectrum import Floats, Grid, Span, Status, Sweep
+from bandwatch_node.kept import state_folder
 from bandwatch_node.sources.settings import SourceSettings
 
 VERSION = 1
@@ -67,10 +67,9 @@ class Calibration(Settings):
         return np.concatenate(shapes_db).astype(np.float32)
 
     def apply(self, sweep: Sweep) -> Sweep:
-        """The sweep with a flat passband and its spurs marked, or as it was if this is for another gain or grid."""
-        if (sweep.grid, sweep.gain_db) != (self.grid, self.gain_db):
-            changed = "the range or bin width" if sweep.grid != self.grid else f"the gain (it was {self.gain_db} dB)"
-            _warn_once(f"the calibration is not used, because {changed} has changed: run `bandwatch calibrate` again")
+        """The sweep with a flat passband and its spurs marked, or as it was if this is for another gain."""
+        if sweep.gain_db != self.gain_db:
+            _warn_once(f"the calibration is not used, as it is for a gain of {self.gain_db} dB and not {sweep.gain_db}")
             return sweep
         power_db = sweep.power_db - self.shape_db
         flags = np.zeros(self.grid.bins, np.uint8) if sweep.flags is None else sweep.flags.copy()
@@ -80,9 +79,12 @@ class Calibration(Settings):
                 marks[marks == 0] = Status.SPUR
         return replace(sweep, power_db=power_db, flags=flags)
 
-    def save(self, path: Path) -> None:
+    def save(self) -> Path:
+        """Replace the calibration of this receiver and grid, and no other."""
+        path = _path(self.receiver, self.grid)
         path.parent.mkdir(parents=True, exist_ok=True)
         write_whole(path, self.model_dump_json().encode())
+        return path
 
     @classmethod
     def load(cls, path: Path) -> "Calibration":
@@ -105,9 +107,13 @@ def _explains(spur: Spur, power_db: Floats) -> bool:
     return not (own < DROWNED_SHARE * around or power.max() - around > SPUR_LEEWAY * own + around)
 
 
-def calibration_path(settings: SourceSettings) -> Path:
-    folder = os.environ.get("STATE_DIRECTORY") or platformdirs.user_state_path("bandwatch")  # systemd sets the first
-    return (settings.calibration or Path(folder) / "calibration.json").expanduser()
+def calibration_folder() -> Path:
+    return state_folder() / "calibrations"
+
+
+def _path(receiver: str, grid: Grid) -> Path:
+    spans = ";".join(f"{start_hz:.3f},{bin_hz:.3f},{bins},{hop}" for start_hz, bin_hz, bins, hop in grid.spans)
+    return calibration_folder() / f"{hashlib.sha256(f'{receiver};{spans}'.encode()).hexdigest()[:16]}.json"
 
 
 def receiver_key(settings: SourceSettings, name: str) -> str:
@@ -115,21 +121,16 @@ def receiver_key(settings: SourceSettings, name: str) -> str:
     return f"{name}, {settings.sample_rate:.0f} S/s, {settings.ppm} ppm, direct sampling {settings.direct_sampling}"
 
 
-def find_calibration(settings: SourceSettings, name: str) -> Calibration | None:
-    """This receiver's calibration. It is optional, so a file that cannot be used costs a warning and no more."""
-    path = calibration_path(settings)
-    if not (settings.calibration or path.exists()):
+def find_calibration(receiver: str, grid: Grid) -> Calibration | None:
+    """A calibration is optional, so a file that cannot be used costs a warning and no more."""
+    if not (path := _path(receiver, grid)).exists():
         return None
     try:
         calibration = Calibration.load(path)
     except BandwatchError as error:
         _warn_once(f"{error}; going on without it")
         return None
-    if calibration.receiver == receiver_key(settings, name):
-        return calibration
-    if settings.calibration or calibration.receiver.startswith(name):
-        _warn_once(f"the calibration {path} is not used, because it is for {calibration.receiver!r}")
-    return None
+    return calibration if calibration.grid == grid else None
 
 
 @lru_cache

@@ -3,7 +3,7 @@
 import json
 import subprocess
 import sys
-import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -17,6 +17,7 @@ from bandwatch_node.sources.tuner import DIRECT_SAMPLING_MODES, identify
 SETTLE_S = 0.06
 STARTING_S = 15.0  # for Python to start from a slow card, and for the dongle to open
 CLOSING_S = 1.0
+PIPE_BYTES = 1 << 17  # a usual capture passes in one piece
 
 NO_DONGLE = "no RTL-SDR dongle was found: plug one in, or try --source sim"
 LIBRARY_FIX = "install it with `pip install --force-reinstall 'pyrtlsdr[lib]'`"
@@ -37,24 +38,23 @@ class DongleProcess:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,  # librtlsdr chatters at every retune
+            pipesize=PIPE_BYTES,
             start_new_session=True,  # so that Ctrl-C leaves it to us to close the dongle
         )
+        self._talker = ThreadPoolExecutor(1, "dongle")  # so that we can stop waiting, even for what cannot be killed
         assert self._process.stdin and self._process.stdout
         self._requests, self._answers = self._process.stdin, self._process.stdout
         self.dongles: list[dict[str, Any]] = self.ask(STARTING_S)["dongles"]
 
     def ask(self, timeout_s: float, **request: Any) -> dict[str, Any]:
         """Send a request, if there is one, and take the answer. Any failure ends the process."""
-        watchdog = threading.Timer(timeout_s, self._process.kill)
-        watchdog.daemon = True
-        watchdog.start()
         try:
-            answer = self._exchange(request)
+            answer = self._talker.submit(self._exchange, request).result(timeout_s)
+        except TimeoutError:
+            self._process.kill()
+            answer = {"died": f"the dongle hangs: it has not answered for {format_seconds(round(timeout_s, 1))}"}
         except (OSError, ValueError):
-            hung = f"the dongle hangs: it has not answered for {format_seconds(round(timeout_s, 1))}"
-            answer = {"died": "the dongle's driver has crashed" if watchdog.is_alive() else hung}
-        finally:
-            watchdog.cancel()
+            answer = {"died": "the dongle's driver has crashed"}
         if failure := _failure(answer):
             self.close()
             raise ReceiverError(failure)
@@ -74,11 +74,15 @@ class DongleProcess:
     def close(self) -> None:
         with suppress(OSError):
             self._requests.close()
+        if not self._has_ended():
+            self._process.kill()
+        if self._has_ended():
+            self._answers.close()
+
+    def _has_ended(self) -> bool:
         with suppress(subprocess.TimeoutExpired):
             self._process.wait(CLOSING_S)
-        self._process.kill()
-        self._process.wait()
-        self._answers.close()
+        return self._process.returncode is not None
 
 
 def _failure(answer: dict[str, Any]) -> str | None:

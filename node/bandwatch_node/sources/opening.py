@@ -1,10 +1,11 @@
 """From settings to an open source. Each kind is imported when it is asked for, to keep the node small."""
 
 from collections.abc import Sequence
+from functools import lru_cache, partial
 from pathlib import Path
 
 from bandwatch.dsp.hops import plan_hops
-from bandwatch_node.sources.calibration import find_calibration
+from bandwatch_node.sources.calibration import find_calibration, receiver_key
 from bandwatch_node.sources.settings import SourceSettings
 from bandwatch_node.sources.source import Source
 
@@ -14,7 +15,7 @@ def open_source(
 ) -> Source:
     """Open a receiver, with its calibration if it has one. ReceiverError means that a later try may work."""
     source = open_uncalibrated(settings, ranges_hz, bin_hz)
-    source.calibration = find_calibration(settings, source.name)
+    source.calibration_for = lru_cache(8)(partial(find_calibration, receiver_key(settings, source.name)))
     return source
 
 

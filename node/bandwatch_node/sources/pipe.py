@@ -35,7 +35,8 @@ FEWEST_BINS_TO_COMPARE = 16  # fewer could repeat by chance
 class SweepReader:
     """Reads a stream in a thread, and stamps its sweeps by our clock: the program's stamps have no zone."""
 
-    def __init__(self, stream: Any) -> None:
+    def __init__(self, name: str, stream: Any) -> None:
+        self.name = name
         self.arrivals: queue.Queue[Sweep | Exception | None] = queue.Queue(1)  # None ends them
         self.is_wanted = True
         self._waits = 0
@@ -49,13 +50,19 @@ class SweepReader:
 
     def _read(self, stream: Any) -> None:
         since_s = time.monotonic()
+        last_db: Floats = np.empty(0)
         try:
             for sweep in read(stream):
                 wait_s = time.monotonic() - since_s
                 self._waits, self._longest_wait_s = self._waits + 1, max(self._longest_wait_s, wait_s)
-                self._deliver(replace(sweep, time_s=time.time() - wait_s, duration_s=wait_s))
-                since_s = time.monotonic()
+                if _repeats(sweep.power_db, last_db):
+                    self._deliver(ReceiverError(f"{self.name} repeats one sweep exactly, so its receiver has failed"))
+                else:
+                    self._deliver(replace(sweep, time_s=time.time() - wait_s, duration_s=wait_s))
+                since_s, last_db = time.monotonic(), sweep.power_db
             self._deliver(None)
+        except BandwatchError as error:
+            self._deliver(BandwatchError(f"cannot read sweeps from {self.name}: {str(error).removeprefix('stream: ')}"))
         except Exception as error:
             self._deliver(error)
 
@@ -65,19 +72,18 @@ class SweepReader:
                 return self.arrivals.put(arrival, timeout=POLL_S)
 
 
+def _repeats(power_db: Floats, last_db: Floats) -> bool:
+    return np.isfinite(last_db).sum() >= FEWEST_BINS_TO_COMPARE and np.array_equal(power_db, last_db, equal_nan=True)
+
+
 class Pipe(Source):
-    def __init__(self, name: str, reader: SweepReader, timeout_s: float | None) -> None:
-        super().__init__(name)
+    def __init__(self, reader: SweepReader, timeout_s: float | None) -> None:
+        super().__init__(reader.name)
         self._reader, self._timeout_s = reader, timeout_s
         self._failure: str | None = None
 
     def _sweeps(self) -> Iterator[Sweep]:
-        last_db: Floats = np.empty(0)
-        while sweep := self._next():
-            if np.isfinite(last_db).sum() >= FEWEST_BINS_TO_COMPARE and np.array_equal(sweep.power_db, last_db, True):
-                raise ReceiverError(f"{self.name} repeats one sweep exactly, so its receiver has failed")
-            last_db = sweep.power_db
-            yield sweep
+        return iter(self._next, None)
 
     def _next(self) -> Sweep | None:
         patience_s = self._timeout_s or self._reader.patience_s
@@ -102,12 +108,12 @@ class Pipe(Source):
 @cache
 def _standard_input() -> SweepReader:
     """There is one for the life of the process, so that opening it again after a silence loses nothing."""
-    return SweepReader(os.fdopen(0, "rb", closefd=False))
+    return SweepReader("standard input", os.fdopen(0, "rb", closefd=False))
 
 
 class StandardInput(Pipe):
     def __init__(self, settings: SourceSettings) -> None:
-        super().__init__("standard input", _standard_input(), settings.timeout)
+        super().__init__(_standard_input(), settings.timeout)
 
 
 class CommandPipe(Pipe):
@@ -121,7 +127,7 @@ class CommandPipe(Pipe):
             )
         except (OSError, ValueError) as error:
             raise BandwatchError(f"cannot run {settings.target!r}: {getattr(error, 'strerror', error)}") from error
-        super().__init__(Path(words[0]).name, SweepReader(self._process.stdout), settings.timeout)
+        super().__init__(SweepReader(Path(words[0]).name, self._process.stdout), settings.timeout)
         self._last_words = ""
         self._listener = threading.Thread(target=self._listen, args=[self._process.stderr], daemon=True)
         self._listener.start()
@@ -140,7 +146,7 @@ class CommandPipe(Pipe):
             raise
         except BandwatchError as error:
             self._raise_if_failed()
-            raise ReceiverError(f"cannot read what {self.name} writes: {error}") from error
+            raise ReceiverError(str(error)) from error
         self._raise_if_failed()
         raise Finished(f"{self.name} has ended")
 

@@ -11,15 +11,12 @@ import threading
 import time
 from contextlib import suppress
 from enum import IntEnum
-from urllib.parse import urlsplit
 
-from bandwatch.errors import BandwatchError
 from bandwatch.units import format_seconds
 from bandwatch_node.sources.settings import SourceSettings
 from bandwatch_node.sources.source import TIMEOUT_S, ReceiverError
 from bandwatch_node.sources.tuner import DIRECT_SAMPLING_MODES, identify
 
-DEFAULT_PORT = 1234
 GREETING = struct.Struct(">4sII")  # RTL0, the tuner's type, its number of gains
 BLOCK_BYTES = 1 << 18  # the server sends this much at a time
 SETTLE_S = 0.15  # a retune and its stale samples take up to 60 ms each, and the server must get round to it
@@ -77,7 +74,7 @@ class RtlTcp:
     """A Tuner across a network."""
 
     def __init__(self, settings: SourceSettings, rate_hz: int) -> None:
-        host, port = _address(settings.source)
+        host, port = settings.server
         self._server = f"rtl_tcp at {host}:{port}"
         self._bytes_per_s = 2 * rate_hz
         self._timeout_s = settings.timeout or TIMEOUT_S
@@ -148,7 +145,8 @@ class RtlTcp:
                 chunk = self._receive(BLOCK_BYTES)
                 with self._changed:
                     self._stream.add(chunk, time.monotonic())
-                    self._changed.notify()
+                    if self._stream.is_complete:
+                        self._changed.notify()
         except ReceiverError as error:
             with self._changed:
                 self._failure = str(error)
@@ -182,11 +180,3 @@ class RtlTcp:
                 time.sleep(SETTLE_S)  # the server drops what it has not yet read when we go
         with suppress(OSError):
             self._socket.shutdown(socket.SHUT_RDWR)
-
-
-def _address(url: str) -> tuple[str, int]:
-    with suppress(ValueError):
-        address = urlsplit("//" + url.partition("://")[2])
-        if address.hostname:
-            return address.hostname, DEFAULT_PORT if address.port is None else address.port
-    raise BandwatchError(f"{url!r} is not an address such as rtl_tcp://192.168.1.5:1234")

@@ -2,11 +2,11 @@
 
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Self
 
 from bandwatch.errors import BandwatchError
-from bandwatch.spectrum import Sweep
+from bandwatch.spectrum import Grid, Sweep
 from bandwatch_node.sources.calibration import Calibration
 
 TIMEOUT_S = 3.0  # far above any pause of a healthy receiver, even on a busy Pi
@@ -25,7 +25,7 @@ class Source(ABC):
 
     def __init__(self, name: str) -> None:
         self.name = name
-        self.calibration: Calibration | None = None
+        self.calibration_for: Callable[[Grid], Calibration | None] = lambda _: None
         self._closed = threading.Event()
 
     @abstractmethod
@@ -36,7 +36,8 @@ class Source(ABC):
             for sweep in self._sweeps():
                 if self._closed.is_set():
                     return
-                yield self.calibration.apply(sweep) if self.calibration else sweep
+                calibration = self.calibration_for(sweep.grid)
+                yield calibration.apply(sweep) if calibration else sweep
         except BandwatchError:
             if not self._closed.is_set():
                 raise

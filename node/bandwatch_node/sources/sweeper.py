@@ -52,7 +52,9 @@ class Sweeper(Source):
         self._dwell_s = self._size_bytes / 2 / plan.sample_rate_hz
         taper = np.hanning(self._size_bytes // 2).astype(np.float32)
         self._taper = taper / taper.sum() / 127.5
-        self._dc_offset = complex(math.inf)  # the receiver's own, as last seen
+        # The receiver's own offset: as last seen, and for each hop, since a zero-IF tuner's depends on its frequency.
+        self._dc_offset = complex(math.inf)
+        self._dc_offsets: dict[float, complex] = {}
         try:
             tuner.chip.require(plan.grid)
         except BandwatchError:
@@ -93,8 +95,8 @@ class Sweeper(Source):
 
     def _first_gain(self) -> int:
         wanted_db, gains = self._asked_gain_db, self._tuner.chip.gains
-        if wanted_db is None and self.calibration and self.calibration.grid == self._plan.grid:
-            wanted_db = self.calibration.gain_db  # it holds for that gain alone
+        if wanted_db is None and (calibration := self.calibration_for(self._plan.grid)):
+            wanted_db = calibration.gain_db  # it holds for that gain alone
         return gains[-1] if wanted_db is None else min(gains, key=lambda gain: abs(gain / 10 - wanted_db))
 
     def _highest_clean_gain(self, hop: Hop, below: int) -> int:
@@ -120,12 +122,13 @@ class Sweeper(Source):
         nearby = 10 ** (quantile(spectrum.power_db[centre - ASIDE_BINS : centre + ASIDE_BINS]) / 10)
         # Two spreads of a bin's noise: too faint for any detector, and seldom reached by chance.
         faint = 1.5 * nearby / math.sqrt(len(samples) / 2 / self._plan.fft_size)
-        if abs(self._mean(samples) - self._dc_offset) ** 2 < faint:
+        known_offsets = np.array([self._dc_offset, self._dc_offsets.get(hop.centre_hz, math.inf)])
+        if abs(self._mean(samples) - known_offsets).min() ** 2 < faint:
             return spectrum
 
         aside_hz = hop.centre_hz + ASIDE_BINS * self._plan.fft_bin_hz
         samples = self._order(aside_hz, gain).result().samples
-        self._dc_offset = self._mean(samples)
+        self._dc_offset = self._dc_offsets[hop.centre_hz] = self._mean(samples)
         aside = self._meter.measure(samples)
         hidden = np.arange(centre - DC_BINS, centre + DC_BINS + 1)
         power_db = spectrum.power_db.copy()

@@ -47,6 +47,11 @@ DIRECT_SAMPLING_MODES = {"off": 0, "i": 1, "q": 2}
 
 def identify(settings: SourceSettings, tuner_type: int, product: str = "") -> Chip:
     """The chip that does the tuning. `product` is the dongle's USB name, where that is known."""
+    # Either would give noise, which reads as free.
+    if product == "Blog V4L":
+        raise BandwatchError("our librtlsdr does not know the Blog V4 Lite: use it through its maker's rtl_tcp")
+    if product == "Blog V4" and settings.direct_sampling != "off":
+        raise BandwatchError("the Blog V4 reaches HF through its tuner: leave direct sampling off")
     if settings.direct_sampling != "off":
         return NO_TUNER
     if tuner_type not in CHIPS:

@@ -12,8 +12,8 @@ from bandwatch.wire import HEARTBEAT_S, WINDOW, Ack, Heartbeat, ModelUpdate, Pla
 from bandwatch.wire.enrolment import Enrolment
 from bandwatch_node.backoff import Backoff
 from bandwatch_node.clock import Clock, monotonic
-from bandwatch_node.link import NO_ANSWER, Link, LinkError
 from bandwatch_node.uplink.budget import DIAL_BYTES, Budget, cost_bytes
+from bandwatch_node.uplink.link import NO_ANSWER, Link, LinkError
 from bandwatch_node.uplink.spool import Key, Spool, key_of
 
 PATIENCE_S = 10.0  # for any answer, and for a report's acknowledgement
@@ -54,6 +54,8 @@ class Uplink:
 
     def submit(self, report: Report) -> None:
         """Send a new report at once if that is possible, and hold it until it is acknowledged."""
+        if self._newest and self.is_up and monotonic() - self._live_sent_s < self._min_interval_s:
+            log.warning("the center slows this node down. Reports are spooled.")
         self._newest, self._newest_s = report, monotonic()
         self._spool.add(report, self._newest_s)
         try:
@@ -122,8 +124,6 @@ class Uplink:
                 self._spool.remove(key)
         if message.echo_s is not None:
             self._take_echo(message.time_s, message.echo_s, now_s)
-        if message.min_interval_s and not self._min_interval_s:
-            log.warning("the center is busy and slows this node down. Reports are spooled.")
         if message.notice and message.notice != self._notice:
             log.warning("the center says: %s", message.notice)
             self._notice = message.notice

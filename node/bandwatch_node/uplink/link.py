@@ -42,9 +42,9 @@ class Link:
     def receive(self) -> list[bytes]:
         """The frames that have come. It never waits."""
         frames = []
-        while self._socket.poll(0):
+        while _has_input(self._socket):
             frames.append(self._socket.recv())
-        while not frames and self._monitor.poll(0):
+        while not frames and _has_input(self._monitor):
             event = zmq.Event(int.from_bytes(self._monitor.recv_multipart()[0][:2], sys.byteorder))
             if event in _FAILURES:
                 raise LinkError(_FAILURES[event])
@@ -61,6 +61,10 @@ class Link:
         self._socket.disable_monitor()
         self._monitor.close(linger=0)
         self._socket.close()
+
+
+def _has_input(socket: zmq.Socket) -> bool:
+    return bool(int(socket.get(zmq.EVENTS)) & zmq.POLLIN)
 
 
 def wait_for_input(sockets: Sequence[zmq.Socket | int], timeout_s: float) -> None:
