@@ -7,7 +7,7 @@ from bandwatch.simulate import Receiver, Scene, Transmitter
 from bandwatch.wire import as_reported
 from bandwatch_fusion.combine.replay import fuse_decisions
 from bandwatch_fusion.combine.zone import Zone
-from bandwatch_fusion.learning.sample import Sampler
+from bandwatch_fusion.learning.sample import Sampler, still_believed, witnesses
 
 GRID = Grid.regular(600e6, 18750, 2048, hop_bins=128)
 AVERAGES = 64
@@ -46,5 +46,5 @@ def sample_of(receivers, rounds, method="auto", start_s=0.0):
 
     sampler = Sampler(receivers[0].grid)
     for verdict in fuse_decisions({receiver.name: reports(receiver) for receiver in receivers}, Zone()):
-        sampler.add(verdict.trusted(), max_bytes=1 << 25)
-    return sampler.pack({node for node, trust in verdict.trust.items() if not trust.weight})
+        sampler.add(witnesses(verdict, method, has_model=False), max_bytes=1 << 25)
+    return sampler.pack(still_believed(verdict.trust, method))

@@ -19,6 +19,9 @@ CAP_SPREADS = 3.0  # for each bin, so that one strong line cannot carry a whole 
 BLOCK_BINS = 2 ** np.arange(7)  # the widths at which the noise is measured
 NOISE_MEMORY = 0.95  # about twenty sweeps
 PRIOR_BLOCKS = 2.0  # how much the assumption of white noise counts before any is measured
+IDLE_SCORE, IDLE_MEAN = 1.0, -0.288  # a lower score is taken for noise, and noise cut off there has this mean
+SAG_SWEEPS = 15  # idle ones, over which a channel's sag is averaged
+SAGS = (-0.3, 1.0)  # any lower would wear a faint carrier away, and any higher might never be undone
 MOST_PROBABLE = 0.99  # the labels that taught the classifier are no surer than this
 
 
@@ -85,11 +88,27 @@ def channel_scores(evidence: Floats, starts: Ints, stops: Ints, noise: NoiseMete
     return np.where(2 * known_bins > stops - starts, sums / noise.spread_of_sum(known_bins), np.nan)
 
 
+class Sag:
+    """How far under zero each channel scores when idle, as the floor rises under a signal too faint to notice."""
+
+    def __init__(self, bins: int) -> None:
+        self._of_bin = np.zeros(bins + 1)  # and not of each channel, so that it outlasts a model
+
+    def correct(self, scores: Floats, middles: Ints, lengths: Ints) -> Floats:
+        """Lift this sweep's scores, and learn from them. `lengths` are those of the gaps and channels in turn."""
+        sags = np.zeros(len(lengths))
+        scores = scores + (before := self._of_bin[middles])
+        sags[1::2] = before + np.where(scores < IDLE_SCORE, IDLE_MEAN - scores, 0) / SAG_SWEEPS
+        self._of_bin[:-1] = sags.clip(*SAGS).repeat(lengths)
+        return scores
+
+
 class ChannelWatch:
     """Adds a model's detections to one receiver's estimates."""
 
     def __init__(self) -> None:
         self._noise = NoiseMeter()
+        self._sag: Sag | None = None
 
     def refine(self, sweep: Sweep, estimate: Estimate, channels: Channels) -> Estimate:
         evidence = (sweep.power_db - estimate.floor_db) / estimate.spread_db
@@ -101,7 +120,9 @@ class ChannelWatch:
         is_gap = (np.arange(len(lengths)) % 2 == 0).repeat(lengths)
         self._noise.add(np.where(is_gap & (estimate.probability < 0.5), evidence, np.nan))
 
-        margins = channel_scores(evidence, starts, stops, self._noise) - channels.threshold
+        self._sag = self._sag or Sag(sweep.grid.bins)
+        scores = channel_scores(evidence, starts, stops, self._noise)
+        margins = self._sag.correct(scores, (starts + stops) // 2, lengths) - channels.threshold
         probabilities = np.minimum((1 + np.tanh((channels.log_odds + channels.slope * margins) / 2)) / 2, MOST_PROBABLE)
         added = np.zeros(len(lengths))
         added[1::2] = np.where(margins > 0, probabilities, 0)

@@ -20,7 +20,14 @@ from bandwatch_fusion.learning.library import Library
 from bandwatch_fusion.learning.process import TrainingProcess
 from bandwatch_fusion.learning.results import Job, Outcome, Result
 from bandwatch_fusion.learning.routes import models_router
-from bandwatch_fusion.learning.sample import FEWEST_NODES, FEWEST_ROUNDS, MOST_ROUNDS, Sampler
+from bandwatch_fusion.learning.sample import (
+    FEWEST_NODES,
+    FEWEST_ROUNDS,
+    MOST_ROUNDS,
+    Sampler,
+    still_believed,
+    witnesses,
+)
 
 if TYPE_CHECKING:
     from bandwatch_fusion.center import Center
@@ -46,6 +53,7 @@ class Learning(Extension):
         self._samplers: dict[str, Sampler] = {}
         self._trained_s: dict[str, float] = {}  # on the monotonic clock, as is the next
         self._rest_until_s = -math.inf
+        self._clocks_s = time.monotonic(), time.process_time()  # at the last tick
         self._process: TrainingProcess | None = None
         self._handed_out: dict[str, str] = {}
         self._outcomes: Counter[tuple[str, Outcome]] = Counter()
@@ -115,23 +123,29 @@ class Learning(Extension):
         if (sampler := self._samplers.get(zone)) is None or sampler.grid != latest.round.grid:
             sampler = self._samplers[zone] = Sampler(latest.round.grid)
         if sampler.is_due(verdict.time_s, settings.every / MOST_ROUNDS):
-            sampler.add(latest.trusted(), self._sample_bytes())
+            sampler.add(witnesses(latest, self._method(zone), bool(self._model(zone))), self._sample_bytes())
 
     def on_tick(self, now_s: float) -> None:
         for zone in self._samplers.keys() - self.center.zones.keys():
             del self._samplers[zone]
         self._hand_out()
+        load = self._load_since_last_tick()
         if self._process and self._process.is_alive():
             return
         self._process = None
         if not self.requests and time.monotonic() > self._rest_until_s:
             self._request_most_overdue()
         if self.requests:
-            self._start(*next(iter(self.requests.copy().items())))
+            self._start(*next(iter(self.requests.copy().items())), load)
 
     def close(self) -> None:
         if self._process:
             self._process.cancel()
+
+    def _load_since_last_tick(self) -> float:
+        """The cores that the center has used."""
+        (wall_s, cpu_s), self._clocks_s = self._clocks_s, (time.monotonic(), time.process_time())
+        return (self._clocks_s[1] - cpu_s) / max(self._clocks_s[0] - wall_s, 1e-3)
 
     def _hand_out(self) -> None:
         for zone in self.center.zones:
@@ -152,15 +166,15 @@ class Learning(Extension):
                 self.requests.setdefault(zone, Request(self.library.new_version()))
                 return
 
-    def _start(self, zone: str, request: Request) -> None:
+    def _start(self, zone: str, request: Request, load: float) -> None:
         if zone not in self._samplers:
             del self.requests[zone]
             return
-        distrusted = {node for node, trust in self.center.trust(zone).items() if not trust.weight}
+        sample = self._samplers[zone].pack(still_believed(self.center.trust(zone), self._method(zone)))
         incumbent, proposal = (model.to_bytes() if model else None for model in (self._model(zone), request.proposal))
-        job = Job(self._method(zone), request.version, self._samplers[zone].pack(distrusted), incumbent, proposal)
+        job = Job(self._method(zone), request.version, sample, incumbent, proposal)
         self._samplers[zone].fresh, self._trained_s[zone] = 0, time.monotonic()
-        self._process = TrainingProcess(job, partial(self._finish, zone, job))
+        self._process = TrainingProcess(job, partial(self._finish, zone, job), load)
         self._process.start()
 
     # The training's thread

@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Mapping
 
 import numpy as np
-from scipy.ndimage import maximum_filter1d
 
 from bandwatch.detect.chain import occupancy
 from bandwatch.detect.channels import Channels, ChannelWatch
@@ -12,19 +11,17 @@ from bandwatch.detect.method import Estimate
 from bandwatch.detect.paper.methods import Neural
 from bandwatch.detect.paper.network import Network
 from bandwatch.spectrum import Floats, Mask, Sweep
+from bandwatch_fusion.learning.injection import injected_heights
 from bandwatch_fusion.learning.labels import Labels
 from bandwatch_fusion.learning.results import Scores
 
 Learned = Channels | Network | None
 
-EDGE_BINS = 4  # this near a signal, a mark is a blurred edge and no false alarm
-INJECTED_BINS = 24
-INJECTED_SCORES = np.geomspace(5, 40, 10)  # from hard to find to unmistakable
-INJECTED_IN_EACH = 6  # sweep
-INJECT_EVERY = 3  # rounds
+INJECT_EVERY_ROUNDS = 3
 MOST_ADDED_FALSE = 0.002  # for `auto`, which aims lower: 15 rounds measure this only to about a third
 MOST_NETWORK_FALSE = 0.01  # the paper's methods promise 99%
 MOST_ADDED_DEAFNESS = 0.02
+MOST_NETWORK_DEAFNESS = 0.1  # the one-frame network is no measure: on a real floor it may mark everything
 TOLERANCE = 1.03  # newer channels that do as well replace older ones, or none would ever fade
 
 
@@ -49,37 +46,24 @@ def score_models(method: str, labels: Labels, rounds: range, models: Mapping[str
     counts: dict[str, Counter[str]] = {name: Counter() for name in models}
     nodes = range(sample.evidence.shape[1])
     trials = [[_Trial(method, learned, counts[name]) for name, learned in models.items()] for _ in nodes]
-    is_unused = np.ones(sample.grid.bins, bool)
-    for start, stop in zip(labels.starts, labels.stops, strict=True):
-        is_unused[start:stop] = False
 
     def show(at: int, node: int, evidence: Floats, **marked_in: Mask) -> None:
         spread_db = float(sample.spread_db[at, node])
-        sweep = Sweep(at, sample.grid, evidence * spread_db)
-        probability = occupancy(sweep.power_db, spread_db) if method == "auto" else evidence
-        untrained = Estimate(probability, np.zeros(len(evidence)), spread_db)
+        sweep = Sweep(at, sample.grid, sample.floor_db[node] + evidence * spread_db)
+        probability = occupancy(evidence * spread_db, spread_db) if method == "auto" else np.zeros(len(evidence))
+        untrained = Estimate(probability, sample.floor_db[node], spread_db)
         for trial in trials[node]:
             trial.count(sweep, untrained, marked_in)
 
     for at in rounds:
-        is_signal, is_noise = labels.of_bins(at)
-        is_clear = is_noise & ~maximum_filter1d(is_signal, 2 * EDGE_BINS + 1)
+        is_signal, is_noise, is_clear = labels.of_bins(at)
         for node in np.flatnonzero(np.isfinite(sample.spread_db[at])).tolist():
             evidence = sample.evidence[at, node]
             show(at, node, evidence, signal=is_signal[node], noise=is_noise[node], clear=is_clear[node])
-            if at % INJECT_EVERY == 0:
-                heights = _injection(is_unused & is_clear[node], rng)
+            if at % INJECT_EVERY_ROUNDS == 0:
+                heights = injected_heights(labels.is_unused & is_clear[node], rng)
                 show(at, node, evidence + heights, new=heights > 0)
     return {name: _shares(count) for name, count in counts.items()}
-
-
-def _injection(is_free: Mask, rng: np.random.Generator) -> Floats:
-    """Heights that add a few signals to a sweep's free bins."""
-    blocks = np.zeros(len(is_free) // INJECTED_BINS)
-    free_blocks = np.flatnonzero(is_free[: len(blocks) * INJECTED_BINS].reshape(-1, INJECTED_BINS).all(axis=1))
-    chosen = rng.permutation(free_blocks[::2])[:INJECTED_IN_EACH]
-    blocks[chosen] = rng.choice(INJECTED_SCORES, len(chosen)) / INJECTED_BINS**0.5
-    return np.pad(blocks.repeat(INJECTED_BINS), (0, len(is_free) % INJECTED_BINS))
 
 
 def _shares(counts: Counter[str]) -> Scores:
@@ -95,13 +79,19 @@ def _shares(counts: Counter[str]) -> Scores:
 def objection(method: str, scores: Mapping[str, Scores]) -> str | None:
     """Why the candidate must not be promoted, if there is a reason."""
     candidate, untrained, incumbent = scores["candidate"], scores["untrained"], scores.get("incumbent")
-    if candidate.missed_new > untrained.missed_new + MOST_ADDED_DEAFNESS:
-        return (
-            f"deaf: it misses {candidate.missed_new:.0%} of new signals, against {untrained.missed_new:.0%} untrained"
-        )
-    if candidate.false > (untrained.false + MOST_ADDED_FALSE if method == "auto" else MOST_NETWORK_FALSE):
+    most_deafness, most_false = MOST_NETWORK_DEAFNESS, MOST_NETWORK_FALSE
+    if method == "auto":
+        most_deafness, most_false = untrained.missed_new + MOST_ADDED_DEAFNESS, untrained.false + MOST_ADDED_FALSE
+    if candidate.missed_new > most_deafness:
+        return f"deaf: it misses {candidate.missed_new:.0%} of new signals"
+    if candidate.false > most_false:
         return f"too many false alarms: {candidate.false:.2%} of empty bins"
     if not incumbent:
         return None if candidate.wrong < untrained.wrong else "no better than the untrained detector"
     allowed = max(incumbent.wrong, min(incumbent.wrong * TOLERANCE, untrained.wrong))
     return None if candidate.wrong <= allowed else "worse than the model in use"
+
+
+def has_turned_harmful(scores: Mapping[str, Scores]) -> bool:
+    """Whether the zone has changed so much that its nodes would now do better with no model than with theirs."""
+    return "incumbent" in scores and scores["incumbent"].wrong > scores["untrained"].wrong + MOST_ADDED_FALSE

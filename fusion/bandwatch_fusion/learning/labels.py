@@ -5,6 +5,8 @@ itself is sure, the transmitter may be next door, and the bin gets no label.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from scipy.ndimage import maximum_filter1d, uniform_filter1d
@@ -18,6 +20,17 @@ from bandwatch_fusion.learning.segments import ON_SCORE, find_segments
 OFF_SCORE = 1.5  # between this and ON_SCORE the other nodes are unsure
 SURE_SCORE = 4.5  # a node's own noise gets this high in a few of a million places
 SURE_WIDTHS = (1, 5, 25)
+FEWEST_COMMON = 3  # signals that most nodes hear, to judge a node by: a wall may hide one or two
+LEAST_COMMON_SHARE = 0.25
+EDGE_BINS = 8  # a network places edges no finer: this near a signal, a mark is a blurred edge and no false alarm
+
+
+class BinLabels(NamedTuple):
+    """Of one round, node x bin."""
+
+    is_signal: Mask
+    is_noise: Mask
+    is_clear: Mask  # noise with no signal near it
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,20 +57,40 @@ class Labels:
         is_on = (others > ON_SCORE) & np.isfinite(scores)
         return cls(sample, starts, stops, scores, is_on, (others < OFF_SCORE) & (scores < SURE_SCORE))
 
-    def of_bins(self, round: int) -> tuple[Mask, Mask]:
-        """Which bins hold a signal and which noise, node x bin."""
+    @cached_property
+    def is_heard(self) -> Mask:
+        """Node x segment: whether the node's own scores, over all rounds, bear out the others' word."""
+        return self.scores.sum(axis=0, where=self.is_on) > ON_SCORE * np.sqrt(self.is_on.sum(axis=0))
+
+    @cached_property
+    def is_outsider(self) -> Mask:
+        """The nodes that hear hardly any of what most others do. Two of them may well agree with each other."""
+        is_common = self.is_on.any(axis=0) & (self.is_heard.mean(axis=0) > 0.5)
+        common, heard = is_common.sum(axis=1), (is_common & self.is_heard).sum(axis=1)
+        return (common >= FEWEST_COMMON) & (heard < LEAST_COMMON_SHARE * common)
+
+    @cached_property
+    def is_unused(self) -> Mask:
+        """The bins outside every segment."""
+        is_unused = np.ones(self.sample.grid.bins, bool)
+        for start, stop in zip(self.starts, self.stops, strict=True):
+            is_unused[start:stop] = False
+        return is_unused
+
+    def of_bins(self, round: int) -> BinLabels:
+        """A signal that never reaches a node, or that faulty nodes made up, is no example of a signal for it."""
         evidence = self.sample.evidence[round]
         is_known = np.isfinite(evidence)
-        is_signal = np.zeros(evidence.shape, bool)
+        is_on, is_heard = np.zeros((2, *evidence.shape), bool)
         is_noise = is_known & (is_known.sum(axis=0) > 1)
         for segment, bins in enumerate(map(slice, self.starts, self.stops)):
-            is_signal[:, bins] = self.is_on[round, :, segment, None]
+            is_on[:, bins], is_heard[:, bins] = self.is_on[round, :, segment, None], self.is_heard[:, segment, None]
             is_noise[:, bins] &= self.is_off[round, :, segment, None]
         # Signals with a label of their own would otherwise make the node sure of the noise beside them.
         unexplained = np.where(is_noise, evidence, 0)
         for width in SURE_WIDTHS:
             is_noise &= ~maximum_filter1d(uniform_filter1d(unexplained, width) * width**0.5 > SURE_SCORE, width)
-        return is_signal & is_known, is_noise
+        return BinLabels(is_on & is_heard & is_known, is_noise, is_noise & ~maximum_filter1d(is_on, 2 * EDGE_BINS + 1))
 
 
 def _combine(by_node: Floats) -> Floats:

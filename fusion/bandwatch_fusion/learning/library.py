@@ -91,14 +91,15 @@ class Library:
         """Note a training, and put its model to use if it was promoted and the zone has not been pinned meanwhile."""
         with self._lock:
             shelf = self.shelf(zone)
-            if result.outcome == "promoted" and shelf.pinned:
+            if shelf.pinned and (result.model or result.withdraws):
                 result = Result("rejected", "the zone was pinned during the training", result.scores)
             training = Training(
                 version, shelf.version, method, time.time(), result.outcome, result.reason, result.scores
             )
-            in_use = version if result.model else shelf.version
+            in_use, model = (UNTRAINED, None) if result.withdraws else (shelf.version, self.in_use.get(zone))
+            if result.model:
+                in_use, model = version, Model.from_bytes(result.model)
             trainings = _thinned((*shelf.trainings, training), in_use)
-            model = Model.from_bytes(result.model) if result.model else self.in_use.get(zone)
             self._store(zone, replace(shelf, version=in_use, trainings=trainings), model, result.model)
             return result.outcome
 

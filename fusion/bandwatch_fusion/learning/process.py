@@ -11,16 +11,18 @@ import msgspec
 from bandwatch_fusion.learning.results import Job, Result
 
 TIMEOUT_S = 1800.0  # the largest sample takes a few minutes on a small machine
-NICENESS = 5
+LEAST_PRIORITY = 19
+IDLE_FROM_LOAD = 0.6  # a center that uses this much of a core leaves a training only its idle time
 ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 
 
 class TrainingProcess(threading.Thread):
     """Starts the process, waits for it, and calls `on_result` from this thread, unless it was cancelled."""
 
-    def __init__(self, job: Job, on_result: Callable[[Result], None]) -> None:
+    def __init__(self, job: Job, on_result: Callable[[Result], None], center_load: float) -> None:
         super().__init__(name="training", daemon=True)
         self._job, self._on_result = job, on_result
+        self._niceness = max(1, round(LEAST_PRIORITY * center_load / IDLE_FROM_LOAD))
         self._process: subprocess.Popen[bytes] | None = None
         self._is_cancelled = False
 
@@ -46,7 +48,7 @@ class TrainingProcess(threading.Thread):
             self._process = process
             try:
                 if os.name == "posix":
-                    os.setpriority(os.PRIO_PROCESS, process.pid, os.nice(0) + NICENESS)
+                    os.setpriority(os.PRIO_PROCESS, process.pid, min(os.nice(0) + self._niceness, LEAST_PRIORITY))
                 answer, complaints = process.communicate(msgspec.msgpack.encode(self._job), TIMEOUT_S)
             finally:
                 process.kill()

@@ -31,3 +31,4 @@ class Result(msgspec.Struct, frozen=True):
     reason: str
     scores: dict[str, Scores] = {}  # of `candidate`, `incumbent` and `untrained`
     model: bytes = b""
+    withdraws: bool = False  # the incumbent has turned harmful, and nothing replaces it

@@ -15,7 +15,7 @@ from bandwatch.detect.flat import FEWEST_BINS, flat_floor
 from bandwatch.detect.method import Estimate
 from bandwatch.detect.model import Model
 from bandwatch.detect.paper import steps
-from bandwatch.detect.paper.network import ZONE_LEVEL, Network, neighbourhoods
+from bandwatch.detect.paper.network import Network
 from bandwatch.errors import BandwatchError
 from bandwatch.spectrum import Floats, Mask, Sweep
 
@@ -101,16 +101,14 @@ class Neural(Pipeline):
     def refine(self, sweep: Sweep, tracked: Estimate, network: Network | None) -> Estimate:
         """Keep an estimate's floor, and replace its verdict with the network's."""
         self._network = network or shipped_network(self.name)
+        if not self._network.reads_neighbours:
+            return tracked._replace(probability=super().detect(sweep).probability)
         evidence = (sweep.power_db - tracked.floor_db) / tracked.spread_db
-        probability = self._judge(evidence) if self._network.reads_neighbours else super().detect(sweep).probability
-        return tracked._replace(probability=np.where(np.isnan(evidence), np.nan, probability))
-
-    def _judge(self, evidence: Floats) -> Mask:
-        """Heights above the floor tell an empty sweep by themselves, so they need no gate."""
-        evidence = np.nan_to_num(evidence)
-        is_signal = self._network.log_odds(neighbourhoods(evidence)) > 0
-        coefficients = steps.approximate(evidence, ZONE_LEVEL)
-        return steps.decide_windows(evidence, coefficients, is_signal, ZONE_LEVEL, self.kmax, self.dimension)
+        if tracked.spurs is not None:
+            evidence[tracked.spurs] = np.nan
+        probability = self._network.occupancy(evidence)
+        probability[np.isnan(evidence) | (np.isnan(tracked.probability) & (probability <= 0.5))] = np.nan
+        return tracked._replace(probability=probability)
 
 
 class NeuralEM(Neural):

@@ -44,8 +44,13 @@ class Network:
         """Of a signal, for each row of inputs."""
         return np.tanh(inputs @ self.hidden_weights + self.hidden_biases) @ self.output_weights + self.output_bias
 
+    def occupancy(self, evidence: Floats) -> Floats:
+        """A zone's network's probability of a signal in each bin. Heights above the floor need no gate."""
+        probability = (1 + np.tanh(self.log_odds(neighbourhoods(evidence)) / 2)) / 2
+        return probability.repeat(2**ZONE_LEVEL)[: len(evidence)]
+
 
 def neighbourhoods(evidence: Floats) -> Floats:
     """A row for each coefficient: its height above the floor and its neighbours', with strong ones compressed."""
-    heights = np.arcsinh(approximate(evidence, ZONE_LEVEL))
+    heights = np.arcsinh(approximate(np.nan_to_num(evidence), ZONE_LEVEL))
     return sliding_window_view(np.pad(heights, NEIGHBOURS // 2), NEIGHBOURS)
