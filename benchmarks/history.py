@@ -6,12 +6,14 @@ center starts on that history, and is asked over HTTP while its nodes report. A 
 """
 
 import argparse
+import json
 import tempfile
 import threading
 import time
 from contextlib import ExitStack, closing
 from pathlib import Path
 
+import psutil
 import zmq
 
 from bandwatch.answers.events import EventTracker
@@ -34,14 +36,18 @@ REPEATS = 5
 
 
 def queries(days):
-    month = f"from={days:g}d"
+    """As the page asks them. The bands are a busy one, and one in which nothing ever happened."""
+    month, week = f"from={days:g}d", f"from={days * 7 / 30:g}d"
     night = f"from={days / 6:g}d&to={days / 6 - 0.25:g}d"
+    busy, empty = "band=95M:96M", "band=200M:201M"
     return [
-        *["status", "nodes", "occupancy", "spectrum", "waterfall", "waterfall?node=n0", "signals?limit=1000"],
-        *["free?width_hz=200k", "free?width_hz=200k&count=8", "events", "events?min_duration_s=5"],
-        *[f"events?{night}&band=95M:96M", f"events?{month}&band=200M:201M", f"events?{month}&kind=node_lost"],
-        *["history/occupancy", f"history/occupancy?{month}", f"history/occupancy?{month}&band=95M:96M"],
-        *["history/waterfall", f"history/waterfall?{night}", f"history/waterfall?{month}"],
+        *["status", "nodes", "spectrum", "waterfall?rows=160", "waterfall?rows=160&node=n0", "signals?limit=1000"],
+        *["free?width_hz=200k", "free?width_hz=200k&count=8"],
+        *[f"events?limit=40&{what}" for what in ("", f"{night}&{busy}", empty, "kind=node_lost&kind=model")],
+        *[f"events?limit=40&kind=signal&min_duration_s=10&{band}" for band in ("", busy, empty)],
+        *[f"history/occupancy?{what}" for what in ("step=1min&from=20min", "from=24h", week, f"{week}&{busy}")],
+        f"history/occupancy?step=1d&{month}",
+        *[f"history/waterfall?rows=240&{period}" for period in ("from=1h", "from=24h", night, week, month)],
         f"history/nodes/n0?{month}&limit=1000",
     ]
 
@@ -82,7 +88,7 @@ def fill(path, days, nodes, minutes, events):
                 store_slice(db, ZONE, step_s, time_s, moved(whole, time_s))
         db.execute("DELETE FROM outdated WHERE start_s + step_s <= ?", (stop_s,))
         store_coverage(db, ZONE, start_s, stop_s)
-        hearers = str([f"n{node}" for node in range(0, nodes, 2)]).replace("'", '"')
+        hearers = json.dumps([f"n{node}" for node in range(0, nodes, 2)])
         for time_s in range(start_s, stop_s, SAMPLE_S):
             db.executemany(
                 f"INSERT INTO events VALUES (NULL, 'signal', '{ZONE}', ?, ?, NULL, '', ?, ?, ?, ?, '{hearers}')",
@@ -125,12 +131,17 @@ def measure(days, nodes, minutes, events):
         print(
             f"{days:g} days, {nodes} nodes, {event_count:,} events: {day_bytes / nodes / 1e6:.2f} MB per node and day"
         )
+        print(f"  median  worst    CPU  (ms; the goal is under {GOAL_MS})")
         for query in queries(days):
+            cpu_s = cpu_time_s(center)
             times_ms = sorted(time_ms(center, query) for _ in range(REPEATS))
-            print(
-                f"  {times_ms[REPEATS // 2]:5.0f} ms median, {times_ms[-1]:5.0f} worst (goal: under {GOAL_MS})  {query}"
-            )
-        print(f"  {time_ms(center, 'history/survey'):5.0f} ms for the survey of all of it, as `report` asks")
+            cpu_ms = 1000 * (cpu_time_s(center) - cpu_s) / REPEATS
+            print(f"  {times_ms[REPEATS // 2]:6.0f} {times_ms[-1]:6.0f} {cpu_ms:6.0f}  {query.rstrip('&')}", flush=True)
+        print(f"  {time_ms(center, 'history/survey'):6.0f} for the survey of all of it, as `report` asks")
+
+
+def cpu_time_s(center):
+    return sum(psutil.Process(center.pid).cpu_times()[:2])
 
 
 def time_ms(center, query):

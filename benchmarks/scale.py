@@ -1,10 +1,12 @@
-"""One center on one core, under a fleet on real CURVE sockets: `python -m benchmarks.scale [CASE...] [--seconds 120]`.
+"""One center on one core, under a fleet on real CURVE sockets: `python -m benchmarks.scale [CASE...] [--seconds 90]`.
 
-Fusion, history, learning and metrics are on, and /metrics is scraped every 15 s. Latency is taken outside the center,
-from sending a round's last report to having its verdict from the feed, so it includes all queueing.
+Fusion, history, learning and metrics are on, and /metrics is scraped every 15 s. Whole reports are kept for 30 s, so
+that a short run also pays for deleting them. Latency is taken outside the center, from sending a round's last report to
+having its verdict from the feed, so it includes all queueing. The fleet needs a second core, and both must be idle.
 """
 
 import argparse
+import math
 import multiprocessing
 import os
 import resource
@@ -26,6 +28,7 @@ from benchmarks.fleet import SWEEP_S, StandIn, connect, enroll_all, flood, recor
 from tests.system.harness import RunningCenter
 
 SCRAPE_S = 15.0
+HISTORY = '[history]\nkeep_bins = "30s"\n'
 WATCHED_ZONES = 10
 DRAIN_S = 300.0
 SPARE_CAPACITY = 0.7  # the share of a core that a center should be planned to use
@@ -50,8 +53,8 @@ CASES = {
     "wide": Case(10, 10, bins=20_480),
     "crowd": Case(1, 100),
     "million": Case(1, 3, bins=1_024_000, period_s=5.0),
-    "flood": Case(10, 10, has_flooder=True),
-    "beyond": Case(100, 10, period_s=0.25),
+    "flood": Case(50, 10, has_flooder=True),
+    "beyond": Case(100, 10, period_s=0.4),
 }
 
 
@@ -66,6 +69,7 @@ class Result:
     scrape_s: float
     slowed: int
     said_so: bool
+    trainings: int
 
 
 def _watch(feed: FeedClient, sent_s: dict[float, float], latencies_s: list[float], stop: threading.Event) -> None:
@@ -77,7 +81,7 @@ def _watch(feed: FeedClient, sent_s: dict[float, float], latencies_s: list[float
 
 
 def _scrape(center: RunningCenter, durations_s: list[float], stop: threading.Event) -> None:
-    while not stop.wait(SCRAPE_S):
+    while not stop.wait(SCRAPE_S if durations_s else SCRAPE_S / 2):
         began_s = time.monotonic()
         center.http.get(f"{center.url}/metrics").raise_for_status()
         durations_s.append(time.monotonic() - began_s)
@@ -117,9 +121,10 @@ def _until(nodes: list[StandIn], is_done, timeout_s: float) -> None:
 def run(case: Case, seconds: float, cores: list[int]) -> Result:
     names = {f"n{zone}-{node}": f"z{zone}" for zone in range(case.zones) for node in range(case.nodes_per_zone)}
     packed = [
-        recording(receiver, case.bins, max(4, min(60, 250_000 // case.bins))) for receiver in range(case.nodes_per_zone)
+        recording(receiver, case.bins, max(4, min(60, 250_000 // case.bins, round(seconds))))
+        for receiver in range(case.nodes_per_zone)
     ]
-    config = "".join(zone_table(zone, case.bins) for zone in [*dict.fromkeys(names.values()), "flooded"])
+    config = HISTORY + "".join(zone_table(zone, case.bins) for zone in [*dict.fromkeys(names.values()), "flooded"])
     with ExitStack() as cleanup:
         home = Path(cleanup.enter_context(tempfile.TemporaryDirectory()))
         os.sched_setaffinity(0, cores[:1])  # the center inherits it
@@ -158,26 +163,24 @@ def run(case: Case, seconds: float, cores: list[int]) -> Result:
         stop.set()
         _until(nodes, lambda node: not node.spool, DRAIN_S)
 
-        late = sum(
-            one.value
-            for one in center.samples()
-            if one.name == "bandwatch_late_reports_total" and one.labels["node"] in names
-        )
+        samples = center.samples()
+        late = sum(one.value for one in samples if "late_reports" in one.name and one.labels["node"] in names)
+        trainings = sum(one.value for one in samples if one.name == "bandwatch_trainings_total")
         center.stop()
         with closing(sqlite3.connect(center.folder.history_path)) as db:
             stored = db.execute("SELECT total(reports) FROM health WHERE node != 'flooder'").fetchone()[0]
         made, slowed = sum(node.made for node in nodes), sum(node.was_slowed for node in nodes)
-        said_so = "past its capacity" in center.log()
         return Result(
-            made,
-            int(stored),
-            1 - late / made,
-            core_ratio,
-            memory_mb,
-            latencies_s,
-            max(scrapes_s, default=0),
-            slowed,
-            said_so,
+            made=made,
+            stored=int(stored),
+            live_ratio=1 - late / made,
+            core_ratio=core_ratio,
+            memory_mb=memory_mb,
+            latencies_s=latencies_s,
+            scrape_s=max(scrapes_s, default=0),
+            slowed=slowed,
+            said_so="past its capacity" in center.log(),
+            trainings=int(trainings),
         )
 
 
@@ -190,7 +193,7 @@ def _describe(name: str, case: Case, result: Result) -> str:
     return f"""\
 {name}: {case.nodes:,} nodes in {case.zones} zones, {case.bins:,} bins every {case.period_s:g} s{flooder}
   reports   {result.made:,} made, {result.stored:,} in history (goal: all), {result.live_ratio:.2%} of them live
-  CPU       {result.core_ratio:.1%} of one core, {report_ms:.2f} ms a report
+  CPU       {result.core_ratio:.1%} of one core, {report_ms:.2f} ms a report, with {result.trainings} trainings
   memory    {max(result.memory_mb):.0f} MB at most (goal: under 1,000)
             {last_third[-1] - last_third[0]:+.0f} MB over the last third (goal: flat)
   latency   median {middle_ms:.0f} ms, 99th percentile {worst_ms:.0f} ms (goal: under 250)
@@ -198,12 +201,16 @@ def _describe(name: str, case: Case, result: Result) -> str:
   capacity  {capacity}; {result.slowed:,} nodes were slowed"""
 
 
-def _sizing(case: Case, result: Result) -> str:
+def _sizing(fleet: Result) -> str:
+    """CPU grows with the reports a second, and memory with the nodes."""
+    nodes = CASES["fleet"].nodes
     lines = [f"Sizing for 10,000 nodes like those of `fleet`, at {SPARE_CAPACITY:.0%} of a core for each center:"]
-    for period_s in (1, 5, 10):
-        each = min(10_000, int(SPARE_CAPACITY / result.core_ratio * case.nodes * period_s / case.period_s))
+    for period_s in (1, 2, 5, 10):
+        centers = math.ceil(10_000 / nodes * fleet.core_ratio / period_s / SPARE_CAPACITY)
+        each = math.ceil(10_000 / centers)
+        memory_gb = max(fleet.memory_mb) / 1000 * max(1, each / nodes)
         lines.append(
-            f"  a sweep every {period_s:>2} s: {each:>6,} nodes a center by CPU, {-(-10_000 // each):>2} centers"
+            f"  a sweep every {period_s:>2} s: {centers:>2} centers of {each:>6,} nodes, each under {memory_gb:.1f} GB"
         )
     return "\n".join(lines)
 
@@ -211,15 +218,15 @@ def _sizing(case: Case, result: Result) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cases", nargs="*", metavar="CASE", help=f"any of {', '.join(CASES)}; all by default")
-    parser.add_argument("--seconds", type=float, default=120, help="for `fleet`; the others run for a third of it")
+    parser.add_argument("--seconds", type=float, default=90, help="for `fleet`; the others run for a sixth of it")
     arguments = parser.parse_args()
     resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
     cores = sorted(os.sched_getaffinity(0))
     for name in arguments.cases or CASES:
-        result = run(CASES[name], arguments.seconds / (1 if name == "fleet" else 3), cores)
+        result = run(CASES[name], arguments.seconds / (1 if name == "fleet" else 6), cores)
         print(_describe(name, CASES[name], result), flush=True)
         if name == "fleet":
-            print(_sizing(CASES[name], result), flush=True)
+            print(_sizing(result), flush=True)
 
 
 if __name__ == "__main__":

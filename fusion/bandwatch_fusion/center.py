@@ -63,8 +63,10 @@ class Center:
             buckets=LATENCY_BUCKETS_S,
             registry=None,
         )
-        self._config_file, self._config_print = config_file, fingerprint(config_file.path)
+        self._config_file = config_file
+        self._config_print = self._read_print = fingerprint(config_file.path)
         self.config = config_file.read()
+        self._addresses = self.config.addresses
         self._roster = Roster(folder)
         self._members: Mapping[str, Member] = {}
         self._errands: deque[Callable[[], None]] = deque()
@@ -214,17 +216,20 @@ class Center:
                 self.log_event("clock_jump", zone.name, detail)
 
     def _follow_config(self) -> None:
-        if (latest := fingerprint(self._config_file.path)) == self._config_print:
+        before, self._config_print = self._config_print, fingerprint(self._config_file.path)
+        # A file that has only just changed may be half written.
+        if self._config_print != before or self._config_print == self._read_print:
             return
-        self._config_print = latest
+        self._read_print = self._config_print
         try:
             self._arrange(self._config_file.read(), self._members)
         except BandwatchError as error:
             self.config_problem = f"The settings stay as they were: {error}"
             log.error("%s", self.config_problem)
         else:
-            self.config_problem = ""
-            log.info("Read the changed settings.")
+            is_moved = self.config.addresses != self._addresses
+            self.config_problem = "The new addresses take effect when the center is restarted." if is_moved else ""
+            log.info("Read the changed settings. %s", self.config_problem)
 
     def _arrange(self, config: CenterConfig, members: Mapping[str, Member]) -> None:
         """Bring zones and nodes in line with the settings and the roster. Bad settings change nothing."""

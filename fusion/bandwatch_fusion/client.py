@@ -58,7 +58,10 @@ class CenterClient:
             fix = "start `bandwatch fusion`, or give --center"
             raise BandwatchError(f"no center answers at {self.url} ({error}): {fix}") from error
         if not response.is_success:
-            raise BandwatchError(self._json(response).get("detail", f"{self.url} answers {response.status_code}"))
+            detail = self._json(response).get("detail", response.reason_phrase)
+            if response.status_code == httpx.codes.UNAUTHORIZED:
+                detail += ": give it with --token or BANDWATCH_TOKEN"
+            raise BandwatchError(f"{response.url} answers: {detail}" if detail == response.reason_phrase else detail)
         return response
 
     def _json(self, response: httpx.Response) -> Any:

@@ -2,9 +2,9 @@
 
 from functools import cache, lru_cache, partial
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import BeforeValidator, Field, HttpUrl, field_validator, model_validator
+from pydantic import BeforeValidator, Field, HttpUrl, model_validator
 
 from bandwatch.answers.ranges import intersection, union
 from bandwatch.answers.window import band_range
@@ -24,7 +24,7 @@ DEFAULT_UPLINK = Address(EVERYWHERE, UPLINK_PORT)
 DEFAULT_HTTP = Address(LOOPBACK, HTTP_PORT)
 
 TEMPLATE = """\
-# The bandwatch center's settings, shown with their defaults. A running center follows changes within a second,
+# The bandwatch center's settings, shown with their defaults. A running center follows changes within seconds,
 # but new addresses need a restart.
 
 # listen = "0.0.0.0:5580"      # for nodes; the feed takes the next port
@@ -53,7 +53,8 @@ TEMPLATE = """\
 """
 
 OneOrMany = BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value])
-AlertKind = Literal["signal", "floor_rise", "node_lost"]
+AnyCase = BeforeValidator(lambda word: str(word).strip().lower())
+AlertKind = Annotated[Literal["signal", "floor_rise", "node_lost"], AnyCase]
 
 
 class ZoneSettings(Settings):
@@ -64,12 +65,13 @@ class ZoneSettings(Settings):
     ignore: Annotated[tuple[RangeHz, ...], OneOrMany, Field(max_length=1000)] = ()
     rule: str = "auto"
     k: Annotated[int, Field(ge=1)] = 2
-    method: Literal["auto", "kmeans", "nn", "nn-em", "fixed"] = "auto"
+    method: Annotated[Literal["auto", "kmeans", "nn", "nn-em", "fixed"], AnyCase] = "auto"
 
-    @field_validator("method", mode="before")
-    @classmethod
-    def _in_any_case(cls, method: Any) -> str:
-        return str(method).lower()
+    @model_validator(mode="after")
+    def _check_k(self) -> Self:
+        if "k" in self.model_fields_set and self.rule.strip().lower() != "k-of-n":
+            raise BandwatchError('`k` has no effect without rule = "k-of-n"')
+        return self
 
 
 class HistorySettings(Settings):
@@ -79,7 +81,7 @@ class HistorySettings(Settings):
 
 class AlertSettings(Settings):
     url: HttpUrl
-    on: Annotated[tuple[AlertKind, ...], OneOrMany] = ("signal", "floor_rise", "node_lost")
+    on: Annotated[tuple[AlertKind, ...], OneOrMany, Field(min_length=1)] = ("signal", "floor_rise", "node_lost")
     zone: Name | None = None
     band: Name | None = None  # a range, or a band of the zone's plan
     min_snr_db: float | None = None
@@ -110,6 +112,10 @@ class CenterConfig(Settings):
         if self.feed is None and self.listen.port == 65535:
             raise BandwatchError("the feed takes the port after `listen`, and there is none after 65535")
         return self
+
+    @property
+    def addresses(self) -> tuple[Address, ...]:
+        return self.listen, self.feed_address, self.http
 
     @property
     def feed_address(self) -> Address:

@@ -1,7 +1,9 @@
 """The HTTP API and the metrics, on a center that has heard known signals."""
 
+import re
 import time
 from base64 import b64decode
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -188,3 +190,12 @@ def test_on_other_addresses_the_token_is_needed(tmp_path):
 
 def test_fuzzed_requests_never_break_the_api():
     assert not fuzz("api", cases=300).failures
+
+
+def test_manual_names_every_metric_and_route(heard):
+    docs = Path(__file__).parents[2] / "docs"
+    metrics, api = ((docs / name).read_text("utf-8") for name in ("metrics.md", "api.md"))
+    names = re.findall(r"^# TYPE bandwatch_(\w+)", heard.http.get(f"{heard.url}/metrics").text, re.MULTILINE)
+    assert len(names) > 30 and [name for name in names if f"`{name}`" not in metrics] == []
+    routes = [path.removeprefix("/api/v1/").replace("{name}", "NAME") for path in heard.get("openapi.json")["paths"]]
+    assert [route for route in routes if not route.startswith(("/", "models/")) and f"`{route}`" not in api] == []

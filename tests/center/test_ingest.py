@@ -59,6 +59,8 @@ def test_plan_goes_down_on_connect_and_on_change_and_a_bad_change_is_kept_out(ce
     center.folder.config_path.write_text('[zones.default]\nrule = "vote"')
     assert "vote" in wait_for(lambda: center.get("status")["problems"], "the problem")[0]
     assert center.get("status")["zones"][0]["ranges"] == [{"start_hz": 433e6, "stop_hz": 435e6}]
+    center.folder.config_path.write_text('feed = "127.0.0.1:1"')
+    wait_for(lambda: "restarted" in str(center.get("status")["problems"]), "the advice to restart")
 
 
 @pytest.mark.parametrize(

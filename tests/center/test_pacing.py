@@ -1,6 +1,11 @@
 """Back-pressure, against a model of a center whose work takes time."""
 
-from bandwatch_fusion.ingest.pacing import Pacer
+import threading
+
+import pytest
+
+from bandwatch_fusion import priority
+from bandwatch_fusion.ingest.pacing import Pacer, work_of
 from tests.system.harness import wait_for
 from tests.system.scripted import decided
 
@@ -33,6 +38,38 @@ def test_node_that_ignores_its_allowance_cannot_take_the_others_share():
     seconds = [second(pacer, wishes, rude={"flooder"}) for _ in range(40)][15:]
     assert all(taken["quiet 0"] == 1 for taken in seconds)
     assert sum(sum(taken.values()) for taken in seconds) / len(seconds) < CAPACITY_PER_S
+
+
+def test_flood_of_large_reports_is_held_to_the_allowance_and_its_heartbeats_pass():
+    pacer, taken = Pacer(), 0
+    for _ in range(100):
+        pacer.allowance_per_s = 10
+        taken += sum(pacer.admit("flooder", 1 << 20) for _ in range(5))
+        assert pacer.admit("flooder", 100)
+        pacer.review(1.0, 0.5, 0.0)
+    assert taken == pytest.approx(100 * 2 * 10 / work_of(1 << 20), abs=1.5)
+
+
+def test_one_busy_second_slows_nobody():
+    pacer = Pacer()
+    for busy_s in [0.6] * 10 + [1.0, 0.6]:
+        pacer.admit("a", SIZE_BYTES)
+        pacer.review(1.0, busy_s, 0.0)
+        assert not pacer.is_slowing
+
+
+def test_other_work_waits_while_fusion_has_some(monkeypatch):
+    monkeypatch.setattr(priority, "SLICE_S", -1.0)
+    monkeypatch.setattr(priority, "PATIENCE_S", 600)
+    first, done = priority.Priority(), []
+    other = threading.Thread(target=lambda: [done.append(step) for step in first.giving_way(range(3))])
+    with first.fusing():
+        other.start()
+        wait_for(lambda: done, "the first step")
+        other.join(0.1)
+        assert done == [0]
+    other.join()
+    assert done == [0, 1, 2]
 
 
 def test_center_behind_a_slow_disk_says_so_and_slows_its_nodes(center, monkeypatch):

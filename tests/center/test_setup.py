@@ -85,6 +85,8 @@ def test_zone_gets_its_ranges_and_bands_from_each_other(tmp_path, text, ranges, 
         ("[[alerts]]\nurl = 'file:///etc/passwd'", "url"),
         ("[[alerts]]\nurl = 'http://127.0.0.1/'\nband = 'LW'", "band 'LW'"),
         ("[[alerts]]\nurl = 'http://127.0.0.1/'\nzone = 'lab'", "zone 'lab'"),
+        ("[zones.z]\nk = 3", "k-of-n"),
+        ("[[alerts]]\nurl = 'http://127.0.0.1/'\non = []", "at least 1"),
         ("[learning]\nevry = '1h'", "evry"),
         ("http = 'localhost:99999'", "not an address"),
     ],
@@ -119,6 +121,12 @@ def test_enroll_and_revoke_refuse_mistakes_and_lose_nothing(command, tmp_path):
     assert (tmp_path / "a.toml").read_text() == first and len(read_members(DataFolder())) == 1
     command("revoke", "a")
     assert "secret_key" in command("enroll", "a", "-o", "-")
+
+
+def test_zone_in_another_letter_case_is_the_same_zone(command):
+    for name, zone in [("a", "Roof"), ("b", "roof"), ("c", "DEFAULT")]:
+        command("enroll", name, "--zone", zone)
+    assert [member.zone for member in read_members(DataFolder())] == ["Roof", "Roof", "default"]
 
 
 def test_damaged_roster_shuts_nobody_out_and_a_newer_one_is_refused(command):

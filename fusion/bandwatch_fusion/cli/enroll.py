@@ -45,7 +45,7 @@ def enroll(
     running = folder.running()
     config_path = config or (Path(running.config) if running else folder.config_path)
     settings = ConfigFile(config_path).read()
-    zone = zone or _only_zone(settings)
+    zone = _known_spelling(zone, settings, folder) if zone else _only_zone(settings)
     uplink, feed = _addresses(settings, running, address)
     if is_printed:
         with tempfile.TemporaryDirectory() as scratch:
@@ -60,6 +60,12 @@ def enroll(
     if zone not in (*settings.zones, DEFAULT_ZONE):
         print(f"{config_path} has no table for that zone, so it watches the FM band.", file=sys.stderr)
     print(f"Copy the file to its machine, keep it secret, and run there: {command}", file=sys.stderr)
+
+
+def _known_spelling(zone: str, settings: CenterConfig, folder: DataFolder) -> str:
+    """Another letter case must not put a node in a zone of its own."""
+    known = [*settings.zones, *(member.zone for member in roster.read_members(folder)), DEFAULT_ZONE]
+    return zone if zone in known else next((name for name in known if name.casefold() == zone.casefold()), zone)
 
 
 def _only_zone(settings: CenterConfig) -> str:
