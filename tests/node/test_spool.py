@@ -73,20 +73,46 @@ def test_past_the_cap_the_oldest_go_and_are_counted(spool, tmp_path):
     assert drain(spool) == list(range(spool.dropped, 500))
 
 
-@pytest.mark.parametrize("disk_size_bytes", [30_000, 0])
-def test_on_a_full_disk_the_oldest_go_and_are_counted(spool, tmp_path, monkeypatch, disk_size_bytes):
+@pytest.fixture
+def shrink_disk(tmp_path, monkeypatch):
     append = Segment.append
 
-    def append_within_disk(segment, frame):
-        if disk_bytes(tmp_path) + len(frame) > disk_size_bytes:
-            raise OSError(errno.ENOSPC, "No space left on device")
-        append(segment, frame)
+    def shrink(size_bytes):
+        def append_within_disk(segment, frame):
+            if disk_bytes(tmp_path) + len(frame) > size_bytes:
+                raise OSError(errno.ENOSPC, "No space left on device")
+            append(segment, frame)
 
-    monkeypatch.setattr(Segment, "append", append_within_disk)
+        monkeypatch.setattr(Segment, "append", append_within_disk)
+
+    return shrink
+
+
+@pytest.mark.parametrize("disk_size_bytes", [30_000, 0])
+def test_on_a_full_disk_the_oldest_go_and_are_counted(spool, shrink_disk, disk_size_bytes):
+    shrink_disk(disk_size_bytes)
     for number in range(300):
         fill(spool, [number], now_s=number)
     assert 0 < spool.dropped < 290
     assert drain(spool) == list(range(spool.dropped, 300))
+
+
+def test_a_disk_that_is_full_for_a_while_costs_nothing(spool, shrink_disk, tmp_path):
+    fill(spool, range(20))
+    shrink_disk(0)
+    for number in range(20, 50):
+        fill(spool, [number], now_s=number)
+    shrink_disk(CAP_BYTES)
+    spool.save(60.0, in_flight=())
+    assert drain(Spool(tmp_path, CAP_BYTES, "boot-1")) == list(range(50))
+
+
+def test_stopping_on_a_full_disk_keeps_the_newest(spool, shrink_disk, tmp_path):
+    shrink_disk(30_000)
+    fill(spool, range(60))
+    spool.close()
+    assert drain(Spool(tmp_path, CAP_BYTES, "boot-1")) == list(range(spool.dropped, 60))
+    assert spool.dropped < 40
 
 
 def test_a_disk_that_fails_otherwise_costs_no_stored_report(spool, monkeypatch):

@@ -104,7 +104,7 @@ def test_the_center_can_slow_a_node_down(driver, center, caplog):
     beats = len(center.heartbeats)
     driver.serve_until(lambda: len(center.heartbeats) > beats + 2)
     assert [report.number for report in center.reports] == [0]
-    assert "slows this node" in caplog.text
+    assert caplog.text.count("slows this node") == 1
     center.ack_fields = {}
     center.push(b"\1garbage")
     driver.serve_until(lambda: not len(driver.spool) and "dropped a message" in caplog.text)

@@ -6,14 +6,16 @@ import sys
 import time
 from itertools import islice
 
+import psutil
 import pytest
 
 from bandwatch.errors import BandwatchError
 from bandwatch_node.sources import ReceiverError
 from tests.receivers.helpers import bandwatch, opened, peaks_hz, take
-from tests.system.harness import wait_for
+from tests.system.harness import BANDWATCH, wait_for
 
 RTL_POWER = "rtl_power -f 99M:103M:10k -i 1 -g 49.6 -w hamming"
+PIPELINE = "pipe:" + shlex.join(["sh", "-c", f"{RTL_POWER} | cat"])
 # Two sweeps each, with one loud bin, whose centre is 102.5 MHz.
 ROWS = {
     "hackrf_sweep": [
@@ -88,9 +90,21 @@ def test_a_command_that_fails_says_why(source, cause):
         take(1, source)
 
 
+def is_free(dongle):
+    return subprocess.run(["flock", "--nonblock", dongle.folder / "00000001", "true"]).returncode == 0
+
+
 def test_closing_ends_the_commands_children_too(dongle):
     dongle.set(hang=True)
-    with opened("pipe:" + shlex.join(["sh", "-c", f"{RTL_POWER} | cat"])):
+    with opened(PIPELINE):
         wait_for(lambda: dongle.calls("centre"), what="rtl_power to read")
-    claim = ["flock", "--nonblock", dongle.folder / "00000001", "true"]
-    wait_for(lambda: subprocess.run(claim).returncode == 0, what="the dongle to be free")
+    wait_for(lambda: is_free(dongle), what="the dongle to be free")
+
+
+def test_the_command_ends_when_its_owner_is_killed(dongle):
+    dongle.set(hang=True)
+    with subprocess.Popen([BANDWATCH, "scan", "--source", PIPELINE]) as scan:
+        wait_for(lambda: dongle.calls("centre") and len(psutil.Process(scan.pid).children()) == 2, "rtl_power to read")
+        assert not is_free(dongle)
+        scan.kill()
+    wait_for(lambda: is_free(dongle), what="the dongle to be free")

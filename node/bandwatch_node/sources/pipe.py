@@ -116,6 +116,14 @@ class StandardInput(Pipe):
         super().__init__(_standard_input(), settings.timeout)
 
 
+def _tether(group: int) -> "subprocess.Popen[bytes] | None":
+    """A shell that kills a process group if we are killed. rtl_power would else spin for ever, and hold the dongle."""
+    if os.name != "posix":
+        return None
+    script = f"read _; kill -s KILL -- -{group}"  # the read ends when we do
+    return subprocess.Popen(["/bin/sh", "-c", script], stdin=subprocess.PIPE, start_new_session=True)
+
+
 class CommandPipe(Pipe):
     """Runs a command, without a shell. Its end is a failure, so that a node starts it again."""
 
@@ -128,6 +136,7 @@ class CommandPipe(Pipe):
         except (OSError, ValueError) as error:
             raise BandwatchError(f"cannot run {settings.target!r}: {getattr(error, 'strerror', error)}") from error
         super().__init__(SweepReader(Path(words[0]).name, self._process.stdout), settings.timeout)
+        self._tether = _tether(self._process.pid)
         self._last_words = ""
         self._listener = threading.Thread(target=self._listen, args=[self._process.stderr], daemon=True)
         self._listener.start()
@@ -166,6 +175,9 @@ class CommandPipe(Pipe):
         with suppress(subprocess.TimeoutExpired):
             self._process.wait(CLOSING_S)
         self._signal(getattr(signal, "SIGKILL", signal.SIGTERM))
+        if self._tether:
+            self._tether.kill()
+            self._tether.communicate()
         self._process.wait()
 
     def _signal(self, number: int) -> None:

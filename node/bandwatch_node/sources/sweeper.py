@@ -29,6 +29,7 @@ DC_BINS = 2  # on each side of the centre: as far as the window spreads a carrie
 ASIDE_BINS = 8  # moves those bins well clear of the centre, where the passband is still flat
 HEADROOM = 1.26  # 2 dB, so that a signal that fades a little up and down does not clip every other sweep
 AMPLIFIED = np.clip(HEADROOM * (np.arange(256) - 127.5) + 128, 0, 255).astype(np.uint8).tobytes()
+TAPER = np.hanning(READ_BYTES // 2)  # in so many steps, however long a capture is, so that it takes no memory
 LONG_SWEEP_S = 10.0  # from here on, silence would look like a fault
 
 log = logging.getLogger(__name__)
@@ -50,8 +51,6 @@ class Sweeper(Source):
             samples = max(settings.dwell * plan.sample_rate_hz, plan.fft_size)
         self._size_bytes = math.ceil(2 * samples / READ_BYTES) * READ_BYTES
         self._dwell_s = self._size_bytes / 2 / plan.sample_rate_hz
-        taper = np.hanning(self._size_bytes // 2).astype(np.float32)
-        self._taper = taper / taper.sum() / 127.5
         # The receiver's own offset: as last seen, and for each hop, since a zero-IF tuner's depends on its frequency.
         self._dc_offset = complex(math.inf)
         self._dc_offsets: dict[float, complex] = {}
@@ -123,22 +122,23 @@ class Sweeper(Source):
         # Two spreads of a bin's noise: too faint for any detector, and seldom reached by chance.
         faint = 1.5 * nearby / math.sqrt(len(samples) / 2 / self._plan.fft_size)
         known_offsets = np.array([self._dc_offset, self._dc_offsets.get(hop.centre_hz, math.inf)])
-        if abs(self._mean(samples) - known_offsets).min() ** 2 < faint:
+        if abs(_dc_term(samples) - known_offsets).min() ** 2 < faint:
             return spectrum
 
         aside_hz = hop.centre_hz + ASIDE_BINS * self._plan.fft_bin_hz
         samples = self._order(aside_hz, gain).result().samples
-        self._dc_offset = self._dc_offsets[hop.centre_hz] = self._mean(samples)
+        self._dc_offset = self._dc_offsets[hop.centre_hz] = _dc_term(samples)
         aside = self._meter.measure(samples)
         hidden = np.arange(centre - DC_BINS, centre + DC_BINS + 1)
         power_db = spectrum.power_db.copy()
         power_db[hidden] = np.maximum(power_db[hidden], aside.power_db[hidden - ASIDE_BINS])
         return Spectrum(power_db, None, spectrum.is_clipped or aside.is_clipped)
 
-    def _mean(self, samples: bytes) -> complex:
-        """The DC term, where full scale is 1. The taper keeps strong signals nearby out of it."""
-        levels = np.frombuffer(samples, np.uint8).reshape(-1, 2) - np.float32(127.5)
-        return complex(*(self._taper @ levels))
+
+def _dc_term(samples: bytes) -> complex:
+    """Where full scale is 1. The taper keeps strong signals nearby out of it."""
+    means = np.einsum("s,sv->v", TAPER, np.frombuffer(samples, np.uint8).reshape(len(TAPER), -1)) / TAPER.sum()
+    return complex(*(means.reshape(-1, 2).mean(axis=0) / 127.5 - 1))
 
 
 def _nearly_clips(capture: Capture) -> bool:

@@ -46,6 +46,7 @@ class Uplink:
         self._waiting_since_s: float | None = None
         self._newest_s = self._dial_due_s = self._heartbeat_due_s = self._live_sent_s = self._any_sent_s = 0.0
         self._min_interval_s = 0.0
+        self._is_slowed = False  # a report has had to wait for that interval, and the log has said so
         self._failure = self._notice = ""
 
     @property
@@ -54,7 +55,8 @@ class Uplink:
 
     def submit(self, report: Report) -> None:
         """Send a new report at once if that is possible, and hold it until it is acknowledged."""
-        if self._newest and self.is_up and monotonic() - self._live_sent_s < self._min_interval_s:
+        if self._newest and monotonic() - self._live_sent_s < self._min_interval_s and not self._is_slowed:
+            self._is_slowed = True
             log.warning("the center slows this node down. Reports are spooled.")
         self._newest, self._newest_s = report, monotonic()
         self._spool.add(report, self._newest_s)
@@ -128,6 +130,7 @@ class Uplink:
             log.warning("the center says: %s", message.notice)
             self._notice = message.notice
         self._min_interval_s = message.min_interval_s
+        self._is_slowed &= message.min_interval_s > 0
         self._waiting_since_s = now_s if self._in_flight or not self.is_up else None
         return []
 

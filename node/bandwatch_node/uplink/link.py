@@ -13,7 +13,7 @@ from bandwatch.wire import PROBE_RUN, Ack, Heartbeat, decode_down, encode
 from bandwatch.wire.enrolment import Enrolment
 from bandwatch.wire.transport import client_options
 
-_NO_HANDSHAKE = "the handshake failed: check the address, or enroll the node again if the center has new keys"
+_NO_HANDSHAKE = "the handshake failed: the center may be down or elsewhere; if it has new keys, enroll the node again"
 _FAILURES = {
     zmq.EVENT_CONNECT_RETRIED: "nothing listens there, or the name is unknown",
     zmq.EVENT_HANDSHAKE_FAILED_AUTH: "it refuses this node's key: enroll the node again",

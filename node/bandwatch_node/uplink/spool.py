@@ -16,7 +16,7 @@ from bandwatch_node.uplink.segment import Segment
 WRITE_AFTER_S = 1.0  # several times as long as a healthy center takes
 SYNC_EVERY_S = 10.0  # the card sees one batch this often
 SEGMENT_BYTES = 256_000  # the unit of dropping, and of reading back
-MEMORY_BYTES = 4_000_000  # held while the disk takes nothing
+MEMORY_BYTES = 4_000_000  # held while the disk takes nothing, so that a disk that is full for a while costs no report
 
 Key = tuple[int, int]
 log = logging.getLogger(__name__)
@@ -31,6 +31,7 @@ class Spool:
         folder.mkdir(exist_ok=True)
         self.dropped = 0
         self._folder, self._cap_bytes, self._boot = folder, cap_bytes, boot
+        self._memory_bytes = min(MEMORY_BYTES, cap_bytes)
         self._segments = deque(Segment.found_in(folder))
         self._serial = self._segments[-1].serial if self._segments else 0
         self.size_bytes = sum(segment.size_bytes for segment in self._segments)
@@ -77,33 +78,34 @@ class Spool:
             self._sync_due_s = now_s + SYNC_EVERY_S
 
     def close(self) -> None:
+        self._memory_bytes = 0
         self._write_all(0.0)
         self._sync()
         self._syncer.shutdown()
 
     def _write_all(self, now_s: float) -> None:
+        held_bytes = sum(len(report.packed) for _, report in self._unwritten.values())
         try:
             for key, (_, report) in list(self._unwritten.items()):
-                self._write_making_room(encode(report))
+                self._write_making_room(encode(report), must_fit=held_bytes > self._memory_bytes)
                 del self._unwritten[key]
+                held_bytes -= len(report.packed)
         except OSError as error:
             log.warning("cannot write to the spool: %s; holding the newest reports in memory", error.strerror)
             self._retry_s = now_s + WRITE_AFTER_S
-            held_bytes = 0
-            for key, (_, report) in reversed(list(self._unwritten.items())):
-                if held_bytes > min(MEMORY_BYTES, self._cap_bytes):
-                    del self._unwritten[key]
-                    self.dropped += 1
-                held_bytes += len(report.packed)
+            while held_bytes > self._memory_bytes:
+                _, report = self._unwritten.pop(next(iter(self._unwritten)))
+                held_bytes -= len(report.packed)
+                self.dropped += 1
 
-    def _write_making_room(self, frame: bytes) -> None:
+    def _write_making_room(self, frame: bytes, *, must_fit: bool) -> None:
         while self._segments and self.size_bytes + len(frame) > self._cap_bytes:
             self._drop_oldest()
         while True:
             try:
                 return self._write(frame)
             except OSError as error:
-                if error.errno not in (errno.ENOSPC, errno.EDQUOT) or not self._segments:
+                if not (must_fit and self._segments and error.errno in (errno.ENOSPC, errno.EDQUOT)):
                     raise
                 self._drop_oldest()
 
