@@ -51,6 +51,7 @@ class Center:
 
     def __init__(self, folder: DataFolder, config_file: ConfigFile, cleanup: ExitStack) -> None:
         self.folder, self.started_s = folder, time.time()
+        self.jumped_s = -math.inf  # when the clock last did, on the monotonic one
         self.config_problem = ""
         self.zones: Mapping[str, LiveZone] = {}
         self.nodes: Mapping[str, Node] = {}  # by key
@@ -135,6 +136,7 @@ class Center:
             due_s = min(zone.combiner.next_tick_s for zone in self.zones.values())
             ready = dict(poller.poll(math.ceil(1000 * min(max(due_s - time.time(), 0), POLL_S))))
             with self.priority.fusing():
+                self._follow_clock()
                 if (members := self._roster.by_key()) is not self._members:
                     self._arrange(self.config, members)
                 if self.feed.socket in ready:
@@ -159,7 +161,6 @@ class Center:
             if not self.recorder.is_alive:
                 raise BandwatchError("history can no longer be written, so the center stops")
             self._review_load(elapsed_s)
-            self._follow_clock()
             self._follow_config()
             for node in self.nodes.values():
                 self.review(node)
@@ -209,7 +210,7 @@ class Center:
     def _follow_clock(self) -> None:
         before_s, self._clock_offset_s = self._clock_offset_s, time.time() - time.monotonic()
         if abs(jump_s := self._clock_offset_s - before_s) > CLOCK_JUMP_S:
-            self.started_s += jump_s
+            self.started_s, self.jumped_s = self.started_s + jump_s, time.monotonic()
             detail = f"The center's clock jumped {'ahead' if jump_s > 0 else 'back'} by {format_seconds(abs(jump_s))}."
             for zone in self.zones.values():
                 zone.tick(time.time())

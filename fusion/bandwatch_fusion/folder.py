@@ -130,7 +130,14 @@ class DataFolder:
         return self.token_path.read_text("utf-8-sig", "replace").strip() if self.token_path.exists() else ""
 
     def announce(self, running: Running) -> None:
-        write_json(self._running_path, running)
+        try:
+            write_json(self._running_path, running)
+        except OSError:  # on a full disk, a killed center's file still has room for it
+            try:
+                self._running_path.write_bytes(msgspec.json.encode(running))
+            except OSError as error:
+                self._running_path.unlink(missing_ok=True)
+                raise BandwatchError(f"cannot write to {self.path}: {error.strerror}") from error
 
     def running(self) -> Running | None:
         """The center that runs here, or that last did if it was killed."""

@@ -119,6 +119,7 @@ def test_misdated_report_makes_no_history(center, fields):
     node.deliver(decided(B, time_s=time.time() - 60), live=False)
     assert [event["start_hz"] for event in center.events(kind="signal", to=f"{time.time() + 365 * DAY_S}")] == [B[0]]
     assert center.metric("bandwatch_reports_total", node="a") == 2
+    assert center.metric("bandwatch_rejected_messages_total", reason="misdated") == 1
 
 
 def test_health_skew_faults_and_events_show(center):
@@ -217,6 +218,16 @@ def test_center_survives_a_jump_of_its_own_clock(center, monkeypatch, jump_s):
     center.start()
     before = center.get("events", kind="signal", band="89M:91M", to=f"{true_time()}")["events"]
     assert [event["start_hz"] for event in before] == [A[0]]
+
+
+def test_report_from_before_the_clock_was_set_back_is_taken_once_it_has_the_new_time(center, monkeypatch):
+    node, true_time = center.node("a"), time.time
+    monkeypatch.setattr(time, "time", lambda: true_time() - DAY_S)
+    center.events(kind="clock_jump")
+    _, number = node.send(decided(A, time_s=true_time()))
+    wait_for(lambda: center.metric("bandwatch_rejected_messages_total", reason="clock_jump"), "the refusal")
+    node.deliver(decided(A, time_s=time.time() - 5), number=number, live=False)
+    assert center.events(kind="signal")[0]["start_hz"] == A[0]
 
 
 def test_models_named_by_nodes_make_no_new_series(center):

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 TURN_S = 0.01  # then deadlines, acknowledgements and the feed get theirs
 MAX_AHEAD_S = 10.0  # a report from further in the future is misdated
+RESYNC_S = 300.0  # after our clock has jumped, every node has learnt the new time by then
 
 
 class Intake:
@@ -78,6 +79,8 @@ class Intake:
             self._answer(node, message, envelope, now_s)
         elif self._center.recorder.is_full:
             self._center.rejections.count("throttled", node.name, "the disk does not keep up")
+        elif message.time_s > now_s + MAX_AHEAD_S and time.monotonic() < self._center.jumped_s + RESYNC_S:
+            self._center.rejections.count("clock_jump", node.name, "it will come again, with the center's new time")
         else:
             self._take(node, message, envelope.route, now_s)
 
@@ -142,6 +145,8 @@ class Intake:
             if node := self._center.nodes.get(arrival.key):
                 stored[node, arrival.route].append((arrival.report.run, arrival.report.number))
                 node.duplicates += not is_new
+                if is_new and not arrival.is_dated:
+                    self._center.rejections.count("misdated", node.name, "its time cannot be believed")
                 if is_new and arrival.report.packed:
                     node.reports += 1
                     node.late += not arrival.is_fused

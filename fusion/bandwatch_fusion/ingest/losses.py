@@ -4,7 +4,7 @@ import logging
 
 log = logging.getLogger(__name__)
 
-REASONS = ("malformed", "oversized", "version", "unenrolled", "throttled", "storage")
+REASONS = ("malformed", "oversized", "version", "unenrolled", "throttled", "storage", "clock_jump", "misdated")
 
 
 class Rejections:
