@@ -35,6 +35,14 @@ def test_raw_samples_are_known_by_name_option_or_content(tmp_path, format, dtype
     assert_tone(r.opened(raw, **TUNING), format)
 
 
+def test_an_array_of_samples_is_a_recording():
+    assert_tone(read(SAMPLES, **TUNING), "cf32")
+    with pytest.raises(BandwatchError, match="centre_hz"):
+        read(SAMPLES)
+    with pytest.raises(BandwatchError, match="complex"):
+        read(SAMPLES.real, **TUNING)
+
+
 def test_samples_that_begin_like_a_byte_order_mark_are_still_samples():
     assert_tone(r.opened(b"\xfe\xff" + r.encode(SAMPLES, "<i2")[2:], **TUNING), "cs16")
 

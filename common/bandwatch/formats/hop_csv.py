@@ -20,7 +20,7 @@ from bandwatch.formats.fields import (
     to_decibels,
 )
 from bandwatch.formats.hop_rows import HACKRF_ROW_HZ, Row, interpret
-from bandwatch.formats.hops import HOP, Hops
+from bandwatch.formats.hops import HOP, ROUNDING_HZ, Hops
 from bandwatch.formats.options import ReadOptions
 from bandwatch.formats.source import Source
 from bandwatch.formats.stamps import StampReader
@@ -90,6 +90,10 @@ def _parse_range(key: bytes) -> tuple[Any, ...]:
     return row.start_hz, row.bin_hz, row.bins, 0, 0, 0, row.sample_s, row.shares_stamp, row.is_interleaved
 
 
+def _span_hz(cells: list[bytes]) -> float:
+    return parse_number(cells[1]) - parse_number(cells[0])
+
+
 class _Cells(NamedTuple):
     """Where the cells of some lines are."""
 
@@ -108,6 +112,9 @@ class _Cells(NamedTuple):
         """The text of so many cells from each of `first` on."""
         return spellings(self.text, self.stops.take(first) + 1, self.stops[cells:].take(first), spare_bytes)
 
+    def last_line(self) -> bytes:
+        return self.text[self.stops[self.firsts[-2]] + 1 : self.stops[-1]]
+
     def have_blank_ends(self) -> bool:
         ends = np.frombuffer(self.text, np.uint8).take(self.stops.take(self.firsts[1:]) - 1)
         return bool(((ends == ord(",")) | (ends == ord(" "))).any())
@@ -124,6 +131,7 @@ class _Parser:
         self._ranges = FieldCache(_parse_range, HOP, slot_bits=15)
         self._lines_before = 0
         self._has_begun = False
+        self._line_above = b""
         self._is_linear: bool | None = None
 
     def parse(self, block: bytes) -> Hops:
@@ -138,17 +146,15 @@ class _Parser:
         samples = self._numbers(cells.spelled(first_values - 1))
         times_s = self._times_s(cells.spelled(first_values - lead, self._dialect.stamp_cells))
         ranges = cells.spelled(first_values - HEAD_CELLS, cells=3, spare_bytes=5)
-        ranges.view(">u4")[ranges.itemsize // 4 - 1 :: ranges.itemsize // 4] = (
-            2 * counts + 1
-        )  # a final NUL would be lost
+        words = ranges.itemsize // 4
+        ranges.view(">u4")[words - 1 :: words] = 2 * counts + 1  # odd, as a final NUL would be lost
         table = self._ranges(ranges)
         table["offset"], table["time_s"], table["end_s"] = offsets, times_s, times_s
 
         is_garbled = ~np.isfinite(samples)
         is_garbled[offsets.searchsorted(np.flatnonzero(levels == GARBLED), "right") - 1] = True
-        if is_unfinished and lines.size and not table["shares_stamp"][-1]:
-            *others, last = cells.text.strip().split(b",")[lead:]
-            is_garbled |= ends_mid_number(last, others)
+        if is_unfinished and lines.size:
+            is_garbled |= self._is_cut_off(cells.last_line(), repeats_last=table["shares_stamp"][0])
         is_good = (table["bins"] > 0) & ~is_garbled & ~np.isnan(times_s)
         samples[is_garbled] = 0
         table["dwell_s"] *= samples
@@ -161,7 +167,15 @@ class _Parser:
             table = table[is_good]
         self._lines_before += len(cells.firsts) - 1
         self._has_begun |= len(table) > 0
+        self._line_above = cells.last_line()
         return Hops(table, self._in_decibels(levels, table))
+
+    def _is_cut_off(self, line: bytes, repeats_last: bool) -> bool:
+        """Whether a last line without its newline lacks values or digits, to judge by the line above."""
+        own, above = (text.split(b",")[self._dialect.stamp_cells :] for text in (line, self._line_above))
+        if len(own) < len(above) and abs(_span_hz(own) - _span_hz(above)) <= ROUNDING_HZ:
+            return True
+        return not repeats_last and ends_mid_number(own[-1], own[HEAD_CELLS:-1] + above[HEAD_CELLS:])
 
     def _plain_cells(self, block: bytes) -> _Cells:
         """The cells of the same lines with bare commas, decimal points, and no empty cells at their ends."""

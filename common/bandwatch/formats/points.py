@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -15,8 +16,10 @@ from bandwatch.spectrum import Floats, Ints
 
 SNIFFED_LINES = 1000  # an instrument's block of settings is far shorter
 MAX_LINE_CHARACTERS = 1000
+COMPARED_LINES = 100  # enough to show how few decimals a whole level can have
 MAX_OFF_BINS = 0.4  # files round their frequencies; a lost point moves its neighbours by at least half a bin
 MAX_LOST_POINTS = 8  # in a row; a wider hole lies between two ranges
+FEW_POINTS = 8
 _UNIT = re.compile(r"(?<![a-z])(?:[kmg]?hz|db[a-z\u00b5/]*)$", re.IGNORECASE)
 
 
@@ -28,13 +31,13 @@ class Columns(NamedTuple):
     frequency_cell: int = 0
     level_cell: int = 1
 
-    def filled_cells(self, line: str) -> list[str]:
+    def all_cells(self, line: str) -> list[str]:
         cells = split_cells(line[:MAX_LINE_CHARACTERS], self.delimiter)
-        return [*filter(None, (_UNIT.sub("", cell).strip() if cell[-1:].isalpha() else cell for cell in cells))]
+        return [_UNIT.sub("", cell).strip() if cell[-1:].isalpha() else cell for cell in cells]
 
     def cells(self, line: str) -> list[str]:
         """The cells of the frequency and the level without their units, or nothing."""
-        cells = self.filled_cells(line)
+        cells = self.all_cells(line)
         is_whole = len(cells) > max(self.frequency_cell, self.level_cell)
         return [cells[self.frequency_cell], cells[self.level_cell]] if is_whole else []
 
@@ -49,15 +52,33 @@ class Columns(NamedTuple):
 def sniff_columns(lines: list[str]) -> Columns:
     """The reading that finds the most points in these lines."""
     sample = [line for line in lines[:SNIFFED_LINES] if re.match(r"[\W_]*\d", line)][-100:]
-    candidates = (Columns(delimiter) for delimiter in (*DELIMITERS, " "))
-    columns = max(candidates, key=lambda columns: sum(columns.point(line) is not None for line in sample))
-    rows = [columns.filled_cells(line) for line in sample if columns.point(line)]
-    if rows and not any(row[1].startswith("-") for row in rows):  # the second column may be the frequency
-        if all(row[0].startswith("-") for row in rows):
-            columns = columns._replace(frequency_cell=1, level_cell=0)
-        elif all(len(row) > 2 and row[0].isdecimal() and row[2].startswith("-") for row in rows):  # numbered rows
-            columns = columns._replace(frequency_cell=1, level_cell=2)
-    return columns._replace(decimal_mark=decimal_mark([row[columns.level_cell] for row in rows]))
+    candidates = (_columns_by(delimiter, sample) for delimiter in (*DELIMITERS, " "))
+    return max(candidates, key=lambda columns: sum(all(columns.cells(line)) for line in sample if columns.point(line)))
+
+
+def _columns_by(delimiter: str, lines: list[str]) -> Columns:
+    """Cells are found by their place in the usual line, so that a blank one does not let its neighbour move in."""
+    rows = defaultdict(list)  # by the places of their filled cells
+    for cells in map(Columns(delimiter).all_cells, lines):
+        filled = [*filter(None, cells)]
+        if len(filled) > 1 and all(parse_number(plain_number(cell).encode()) != GARBLED for cell in filled[:2]):
+            rows[tuple(place for place, cell in enumerate(cells) if cell)].append(filled)
+    places, usual = max(rows.items(), key=lambda item: len(item[1]), default=((0, 1), []))
+    if len(usual) > FEW_POINTS and delimiter == "," and _have_split_decimals(usual):
+        raise BandwatchError("its commas are both separators and decimal marks: save it with semicolons or points")
+    frequency, level = 0, 1
+    if usual and not any(row[1].startswith("-") for row in usual):  # the second column may be the frequency
+        if all(row[0].startswith("-") for row in usual):
+            frequency, level = 1, 0
+        elif all(len(row) > 2 and row[0].isdecimal() and row[2].startswith("-") for row in usual):  # numbered rows
+            frequency, level = 1, 2
+    return Columns(delimiter, decimal_mark([row[level] for row in usual]), places[frequency], places[level])
+
+
+def _have_split_decimals(rows: list[list[str]]) -> bool:
+    """Whether rows look like `470,025,-95,5`: nothing but whole numbers, with varied digits after a level."""
+    is_split = all(re.fullmatch(r"\d+( \d+)? -\d+ \d+", " ".join(row)) for row in rows)
+    return is_split and len({row[-1] for row in rows}) > 1
 
 
 def numbered_lines(source: Source, columns: Columns) -> Iterator[tuple[int, str] | None]:
@@ -70,11 +91,11 @@ def numbered_lines(source: Source, columns: Columns) -> Iterator[tuple[int, str]
             continue
         *lines, unfinished = block.decode(errors="replace").replace("\ufeff", "").split("\n")
         yield from enumerate(lines, number + 1)
-        number, recent = number + len(lines), [*recent, *lines[-20:]][-20:]
+        number, recent = number + len(lines), [*recent, *lines[-COMPARED_LINES:]][-COMPARED_LINES:]
         if unfinished:
             levels = [columns.cells(line)[1].replace(",", ".").encode() for line in recent if columns.point(line)]
             last = "".join(columns.cells(unfinished)[1:])
-            if last[-1:].isdigit() and ends_mid_number(last.replace(",", ".").encode(), levels):
+            if ends_mid_number(last.replace(",", ".").encode(), levels):
                 source.damage.skip_line(number + 1, "cut off")
             else:
                 yield number + 1, unfinished
@@ -95,12 +116,17 @@ class Stretch(NamedTuple):
 def stretches(frequencies: Floats, most: int) -> list[Stretch]:
     """Cut two or more strictly ascending frequencies into even stretches, in which a few points may be lost."""
     found: list[Stretch] = []
-    spacing = np.diff(frequencies, prepend=-np.inf, append=np.inf)
+    spacing = np.diff(frequencies)
     waiting = [(0, len(frequencies))]
     while waiting:
         start, stop = waiting.pop()
+        # A few stray points must not vouch for all the room around them.
+        usual = np.quantile(spacing[max(start - FEW_POINTS, 0) : stop + FEW_POINTS], 0.5, method="lower")
         if stop - start == 1:
-            fit: Stretch | int = Stretch(frequencies[start], spacing[start : stop + 1].min(), np.zeros(1, int))
+            step = float(spacing[max(start - 1, 0) : stop].min(initial=usual))
+            fit: Stretch | int = Stretch(frequencies[start], step, np.zeros(1, int))
+        elif stop - start < FEW_POINTS and (own := spacing[start : stop - 1]).max() > (MAX_LOST_POINTS + 1.5) * usual:
+            fit = int(own.argmax()) + 1
         else:
             fit = _fit(frequencies[start:stop])
         if isinstance(fit, Stretch):
@@ -129,7 +155,7 @@ def _fit(frequencies: Floats) -> Stretch | int:
     if errors(bins).max() <= MAX_OFF_BINS:
         return Stretch(frequencies[0], offsets[-1] / bins[-1], bins)
     is_usual = abs(strides - 1) < 0.05
-    if is_usual.mean() > 0.9 and (strides > 1.05).mean() < 0.02:
+    if is_usual[[0, -1]].all() and is_usual.mean() > 0.9 and (strides > 1.05).mean() < 0.02:
         # Scans joined with an overlap or a shift. Each point goes to its nearest bin, and those halfway all go up.
         step = spacing[is_usual].mean()
         return Stretch(frequencies[0], step, np.floor(offsets / step + 0.52).astype(int))

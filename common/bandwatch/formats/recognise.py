@@ -1,5 +1,6 @@
 """Telling a recording's format from its content, and opening it."""
 
+import io
 import os
 import re
 import sys
@@ -7,6 +8,9 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
 from typing import IO, Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 from bandwatch.errors import BandwatchError
 from bandwatch.formats import hop_binary, hop_csv, power_fftw, raw_iq, trace
@@ -28,9 +32,14 @@ OTHER_FILES = {
 Opened = tuple[str, Iterator[Sweep], Source]  # the format's name, its sweeps, and the source that shows progress
 
 
-def read(source: str | os.PathLike[str] | IO[bytes], **options: Any) -> Recording:
-    """Open a recording: a path, "-" for standard input, or a binary stream. `options` are those of `ReadOptions`."""
+def read(source: str | os.PathLike[str] | IO[bytes] | NDArray[Any], **options: Any) -> Recording:
+    """Open a recording: a path, "-" for standard input, a binary stream, or an array of complex samples.
+
+    `options` are those of `ReadOptions`.
+    """
     settings = ReadOptions(**options)
+    if isinstance(source, np.ndarray):
+        return _open_array(source, settings)
     with ExitStack() as files:
         path = None
         if not isinstance(source, str | os.PathLike):
@@ -44,6 +53,15 @@ def read(source: str | os.PathLike[str] | IO[bytes], **options: Any) -> Recordin
             return Recording(name, *_open(Source(stream, Damage()), path, settings, files), files.pop_all())
         except BandwatchError as error:
             raise BandwatchError(f"{name}: {error}") from None
+
+
+def _open_array(samples: NDArray[Any], options: ReadOptions) -> Recording:
+    if samples.ndim != 1 or samples.dtype.kind != "c":
+        raise BandwatchError("an array must be one row of complex samples; give levels in dB to Detector.detect")
+    if options.centre_hz is None or options.sample_rate_hz is None:
+        raise BandwatchError("an array of samples needs centre_hz and sample_rate_hz")
+    source = Source(io.BytesIO(np.asarray(samples, "<c8").tobytes()), Damage(), size=8 * len(samples))
+    return Recording("array", "cf32", raw_iq.read_raw_iq(source, "", "cf32", options), source, ExitStack())
 
 
 def _open(stored: Source, path: Path | None, options: ReadOptions, files: ExitStack) -> Opened:

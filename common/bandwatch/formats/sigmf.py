@@ -103,7 +103,8 @@ def _parse(meta: Source) -> _Metadata:
         metadata = _Metadata.model_validate_json(text)
     except ValidationError as error:
         first = error.errors()[0]
-        raise BandwatchError(f"bad SigMF metadata: {' '.join(map(str, first['loc']))}: {first['msg']}") from None
+        key = " ".join(map(str, first["loc"]))
+        raise BandwatchError(": ".join(filter(None, ["bad SigMF metadata", key, first["msg"]]))) from None
     if metadata.about.num_channels != 1:
         raise BandwatchError(f"it has {metadata.about.num_channels} channels, and only one can be read")
     return metadata

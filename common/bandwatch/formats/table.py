@@ -49,7 +49,12 @@ def is_remark(line: bytes) -> bool:
 
 
 def ends_mid_number(last: bytes, others: list[bytes]) -> bool:
-    """Whether the last number of a text with no final newline has fewer decimals than all the others agree on."""
-    decimals = {len(match[1]) if (match := _DECIMALS.search(number)) else 0 for number in others}
-    last_match = _DECIMALS.search(last)
-    return len(decimals) == 1 and (len(last_match[1]) if last_match else 0) < min(decimals)
+    """Whether the last number of a text with no final newline has fewer decimals than nearly all the others."""
+    if last.strip(b" -+").lower() in (b"nan", b"inf"):
+        return False
+    decimals = sorted(_decimals(other) for other in others if other[-1:].isdigit())
+    return bool(decimals) and _decimals(last) < decimals[len(decimals) // 20]
+
+
+def _decimals(number: bytes) -> int:
+    return len(match[1]) if (match := _DECIMALS.search(number)) else 0

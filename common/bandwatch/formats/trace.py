@@ -25,8 +25,9 @@ MAX_LEVEL_DB = 300.0
 LIKELY_ENDS = {"mhz": (20.0, 7250.0), "hz": (2e7, math.inf)}
 _UNIT = re.compile(r"(?<![a-z/])((?:[kmg][ _]?)?hz)(?![a-z])", re.IGNORECASE)
 _QUANTITY = re.compile(r"(\d[\d.,]*(?:e[-+]?\d+)?)[\s,;]*([kmg]?hz)", re.IGNORECASE)
-_SETTING = re.compile(r"\W*[a-z]{2}", re.IGNORECASE)
-_DAMAGED_POINT = re.compile(rf"(?!{_SETTING.pattern})[^:/]*\d\W*", re.IGNORECASE)
+_NO_FREQUENCY = r"\W*(?:nan|inf(?:inity)?|n/a|#[\w/]+[!?])(?!\w)"
+_SETTING = re.compile(rf"(?!{_NO_FREQUENCY})\W*[a-z]{{2}}", re.IGNORECASE)
+_DAMAGED_POINT = re.compile(rf"{_NO_FREQUENCY}.*|(?!{_SETTING.pattern})[^:/]*\d\W*", re.IGNORECASE)
 
 
 class Heading(NamedTuple):
@@ -40,7 +41,7 @@ def sniff(head: bytes) -> Heading | None:
     text = head.replace(b"\r\n", b"\n").replace(b"\r", b"\n").decode(errors="replace")
     lines = [line[:1000] for line in text.split("\n", SNIFFED_LINES)[:SNIFFED_LINES]]
     columns = sniff_columns(lines)
-    filled = [(index, columns.point(line)) for index, line in enumerate(lines) if columns.filled_cells(line)]
+    filled = [(index, columns.point(line)) for index, line in enumerate(lines) if any(columns.all_cells(line))]
     for at in range(len(filled)):
         frequencies = [point[0] for _, point in filled[at : at + MIN_POINTS] if point]
         if len(set(frequencies)) == MIN_POINTS:
@@ -82,7 +83,8 @@ def _traces(source: Source, heading: Heading) -> Iterator[Floats]:
             continue
         point = heading.columns.point(line)
         if point is None:
-            if not is_remark(line.encode()) and not _SETTING.match(line):  # more settings may follow
+            is_text = is_remark(line.encode()) or _SETTING.match(line)  # more settings may follow
+            if not is_text or re.match(_NO_FREQUENCY, line, re.IGNORECASE):
                 source.damage.skip_line(number, "garbled")
             continue
         if has_moved and point[0] == numbers[0]:
