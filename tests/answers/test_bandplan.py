@@ -107,3 +107,9 @@ def test_quantities_as_people_type_them():
 
 def test_mangled_plans_never_crash():
     assert not fuzz("bandplan", cases=300).failures
+
+
+def test_an_empty_file_is_no_plan(tmp_path):
+    (tmp_path / "plan.toml").touch()
+    with pytest.raises(BandwatchError, match="neither"):
+        load_plan(tmp_path / "plan.toml")

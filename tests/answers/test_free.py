@@ -98,6 +98,11 @@ def test_a_range_that_the_receiver_left_is_not_offered_but_one_that_it_returns_t
     low, high = drawn("." * 20)[0], drawn("." * 20, start_hz=200e6)[0]
     assert centres_mhz(pick([low, low, high], 200e3)) == [200.1]
     assert sorted(centres_mhz(pick([low, high, low, high], 200e3))) == [100.1, 200.1]
+    assert centres_mhz(pick([low, high, low, high, high], 200e3)) == [200.1]
+
+
+def test_the_latest_stamp_counts_when_files_were_joined_in_the_wrong_order():
+    assert not pick(drawn(*["...."] * 20, "####") + drawn(*["...."] * 20, start_s=1.7e9), 40e3)
 
 
 def test_what_any_receiver_hears_is_not_free():

@@ -93,6 +93,13 @@ def test_other_times_are_refused(text):
         parse_moment(text, NOON_S)
 
 
+def test_one_frequency_means_its_channel_or_else_its_neighbourhood():
+    assert band_range("868.31M", load_plan("lora-eu868")) == (868.2375e6, 868.3625e6)
+    assert band_range("868.3 MHz", None) == (868.2e6, 868.4e6)
+    with pytest.raises(BandwatchError, match="not a range"):
+        band_range("868.3", None)
+
+
 def test_selecting_a_time_and_a_band():
     decisions = drawn(*["####...."] * 10)
     chosen = list(select(decisions, parse_moment("+2s", 0), parse_moment("+5s", 0), (100.02e6, 100.06e6)))

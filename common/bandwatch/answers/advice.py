@@ -26,7 +26,8 @@ def advise(
             yield "Nothing has been heard lately."
         if plan and plan.channels:
             yield "Only the plan's bands were searched, and only its channels where they are of about that width."
-        yield from (f"Unknown, {doubt.describe()}." for doubt in find_doubts(usages))
+    yield from (f"Unknown, {doubt.describe()}." for doubt in find_doubts(usages))
+    if not channels:
         return
     if wish.count and len(channels) < wish.count:
         remedy = " More may fit if intermodulation is allowed." if wish.avoid_intermod and len(channels) > 1 else ""

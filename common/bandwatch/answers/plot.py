@@ -14,6 +14,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
 from bandwatch.answers.ranges import column_bins, reduce_over
+from bandwatch.answers.segments import OFTEN
 from bandwatch.answers.signals import Signal
 from bandwatch.answers.times import is_stamp, short_time
 from bandwatch.answers.usage import Usage, ratio
@@ -110,7 +111,9 @@ def _draw_spectrum(axes: Axes, usages: Sequence[Usage], edges_hz: Floats) -> Non
     levels_db = levels_db[np.isfinite(levels_db)] if np.isfinite(levels_db).any() else np.zeros(1)
     low_db, range_db = levels_db.min(), max(np.ptp(levels_db), LEAST_RANGE_DB)
     bottom_db = low_db - 0.06 * range_db
-    is_occupied = _pool(usages, [usage.occupied.astype(float) for usage in usages], edges_hz) > 0
+    # In a long recording every bin has had a false alarm.
+    were_on = [(usage.firm > 0) | (usage.occupied > OFTEN * usage.sweeps) for usage in usages]
+    is_occupied = _pool(usages, [was_on.astype(float) for was_on in were_on], edges_hz) > 0
 
     edges_mhz = edges_hz / 1e6
     axes.stairs(peak_db, edges_mhz, baseline=bottom_db, fill=True, color=PEAK, label="Peak")

@@ -2,6 +2,7 @@
 
 import math
 import zlib
+from collections import defaultdict
 from copy import copy
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -234,7 +235,8 @@ class UsageTally:
         self._channel_hz = channel_hz
         self._usages: dict[Grid, Usage] = {}
         self._last_seen: dict[Grid, int] = {}
-        self._revisited: set[Grid] = set()
+        self._absences: dict[Grid, int] = defaultdict(int)  # the longest from which it soon came back, in sweeps
+        self._newest: dict[Grid, NDArray[np.uint8]] = {}  # the statuses with the latest stamp
         self.sweeps = 0
 
     def add(self, decision: Decision) -> None:
@@ -244,8 +246,10 @@ class UsageTally:
                 limit = f"{MAX_GRIDS:,} ranges or {MAX_BINS:,} bins"
                 raise BandwatchError(f"the sweeps change range too often: a summary holds up to {limit}")
             self._usages[grid] = Usage(grid, self._channel_hz)
-        elif self._last_seen[grid] != self.sweeps:
-            self._revisited.add(grid)
+        elif (absence := self.sweeps - self._last_seen[grid]) < RECENT_SWEEPS:
+            self._absences[grid] = max(self._absences[grid], absence)
+        if decision.time_s >= self._usages[grid].last_s:
+            self._newest[grid] = decision.status
         self.sweeps += 1
         self._last_seen[grid] = self.sweeps
         self._usages[grid].add(decision)
@@ -253,7 +257,9 @@ class UsageTally:
     @property
     def usages(self) -> list[Usage]:
         """A grid is current if the last sweep was on it, or if the receiver keeps coming back to it."""
-        for grid, usage in self._usages.items():
-            age = self.sweeps - self._last_seen[grid]
-            usage.is_current = age == 0 or (grid in self._revisited and age < RECENT_SWEEPS)
-        return list(self._usages.values())
+        usages = [*map(copy, self._usages.values())]
+        for usage in usages:
+            usage.is_current = self.sweeps - self._last_seen[usage.grid] <= self._absences[usage.grid]
+            # Where stamps run back, either the last sweep or the one with the latest stamp may be the latest.
+            usage.latest = np.where(usage.latest, usage.latest, self._newest[usage.grid])
+        return usages

@@ -1,7 +1,7 @@
 """Keeping to a stretch of time and a band, as `--from`, `--to` and `--band` ask."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime, tzinfo
@@ -9,11 +9,12 @@ from typing import NamedTuple
 
 from bandwatch.answers.ranges import ROUNDING_HZ, Range
 from bandwatch.answers.usage import crop_grid
-from bandwatch.bandplan import BandPlan
+from bandwatch.bandplan import BandPlan, Channel
 from bandwatch.errors import BandwatchError
-from bandwatch.spectrum import Decision
-from bandwatch.units import parse_range_hz, parse_seconds
+from bandwatch.spectrum import MAX_HZ, Decision
+from bandwatch.units import LOWEST_BARE_HZ, parse_hz, parse_range_hz, parse_seconds
 
+AROUND_HZ = 100e3  # what one frequency means on either side, where no plan has a channel
 ROUNDING_S = 1e-6  # a sum of sweep times must not fall just short of the offset that was typed
 
 
@@ -42,16 +43,29 @@ def parse_moment(text: str, now_s: float, zone: tzinfo | None = UTC) -> Moment:
 
 
 def band_range(text: str, plan: BandPlan | None) -> Range:
-    """Read a range, or the name of one of the plan's bands or channels, such as `FM` or `TV 21`."""
+    """Read a range, the name of one of the plan's bands or channels, such as `FM` or `TV 21`, or one frequency."""
     bands, channels = (plan.bands, plan.channels) if plan else ((), ())
     named = {f"{channel.band} {channel.name}".casefold(): (channel.start_hz, channel.stop_hz) for channel in channels}
     named |= {band.name.casefold(): band.range for band in bands}
     try:
-        return named.get(text.strip().casefold()) or parse_range_hz(text)
+        return named.get(text.strip().casefold()) or _around(text, channels) or parse_range_hz(text)
     except BandwatchError as error:
         if not bands:
             raise
         raise BandwatchError(f"{error}, nor one of the plan's names, such as {bands[0].name!r}") from error
+
+
+def _around(text: str, channels: Sequence[Channel]) -> Range | None:
+    """For one frequency, the channels that hold it, or else its neighbourhood."""
+    try:
+        hz = parse_hz(text)
+    except BandwatchError:
+        return None
+    if not LOWEST_BARE_HZ <= hz < MAX_HZ:
+        return None
+    if holding := [channel for channel in channels if channel.start_hz <= hz < channel.stop_hz]:
+        return min(channel.start_hz for channel in holding), max(channel.stop_hz for channel in holding)
+    return max(hz - AROUND_HZ, 0), hz + AROUND_HZ
 
 
 def crop(decision: Decision, start_hz: float, stop_hz: float) -> Decision | None:

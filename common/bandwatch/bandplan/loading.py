@@ -22,9 +22,16 @@ def _locate(name: str | Path) -> Path:
     return Path(name)
 
 
+def _read_plan(path: Path) -> BandPlan:
+    plan = read_toml(path, BandPlan)
+    if not plan.bands and not plan.ignore:
+        raise BandwatchError(f"{path} has neither [[bands]] nor ranges to ignore")
+    return plan
+
+
 def load_plan(*names: str | Path) -> BandPlan:
     """Join shipped plans and users' files into one plan."""
-    return join_plans(*(read_toml(_locate(name), BandPlan) for name in names))
+    return join_plans(*map(_read_plan, map(_locate, names)))
 
 
 def join_plans(*plans: BandPlan) -> BandPlan:

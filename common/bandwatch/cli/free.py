@@ -17,15 +17,9 @@ from bandwatch.answers.window import band_range
 from bandwatch.answers.wording import describe_frequencies, describe_time
 from bandwatch.bandplan import BandPlan, join_plans
 from bandwatch.bandplan.plan import LEAST_WIDTH_HZ
+from bandwatch.cli.asking import CenterOptions, with_center_options
 from bandwatch.cli.detecting import MethodOption, ModelOption, SettingOption, make_detector
-from bandwatch.cli.output import (
-    CenterOption,
-    Format,
-    FormatOption,
-    PlanOption,
-    ZoneOption,
-    plan_from,
-)
+from bandwatch.cli.output import Format, FormatOption, PlanOption, plan_from
 from bandwatch.cli.progress import ShareDone, with_progress
 from bandwatch.cli.reading import ReadOptions, open_recording, warn_of_damage, with_read_options
 from bandwatch.cli.registry import provider
@@ -39,6 +33,7 @@ SCAN_SWEEPS = 10  # the fewest in which "a tenth of sweeps" means something
 
 
 @with_read_options
+@with_center_options
 def free(
     width: Annotated[str, typer.Option(metavar="HZ", help="Of each channel, such as 200k.")],
     files: Annotated[list[str] | None, typer.Argument(metavar="[FILE]...", help="Recordings, or - for a pipe.")] = None,
@@ -55,22 +50,21 @@ def free(
     ppm: Annotated[int | None, typer.Option(metavar="N", help="As for scan.", rich_help_panel=SCAN)] = None,
     bias_tee: Annotated[bool, typer.Option("--bias-tee", help="As for scan.", rich_help_panel=SCAN)] = False,
     sweeps: Annotated[int, typer.Option(min=1, help="How many to take.", rich_help_panel=SCAN)] = SCAN_SWEEPS,
-    center: CenterOption = None,
-    zone: ZoneOption = None,
     method: MethodOption = None,
     model: ModelOption = None,
     settings: SettingOption = None,
     *,
+    asking: CenterOptions,
     reading: ReadOptions,
 ) -> None:
     """Pick the best free channels: from recordings, from a receiver with --scan, or else from the center."""
-    if bool(files) + bool(scan) + bool(center or zone) > 1:
-        raise BandwatchError("give recordings, or --scan, or --center and --zone, and not several of those")
+    if bool(files) + bool(scan) + any(asking.values()) > 1:
+        raise BandwatchError("give recordings, or --scan, or the center's options, and not several of those")
     if source and not scan:
         raise BandwatchError("--source needs a range to listen to, such as --scan 470M:694M")
     plan, usages = plan_from(plans), []
     if not files and not scan:
-        usages, zone_plan = provider("center_free")(center=center, zone=zone)
+        usages, zone_plan = provider("center_free")(**asking)
         plan = join_plans(zone_plan, plan) if plan else zone_plan
     excluded, within = ([band_range(text, plan) for text in texts or ()] for texts in (exclude, band))
     wish = Wish(_parse_width(width), count, _parse_width(spacing), excluded, within, avoid_intermod=not allow_intermod)

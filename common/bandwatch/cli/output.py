@@ -50,14 +50,6 @@ PlanOption = Annotated[
 OffsetOption = Annotated[
     float, typer.Option("--workbench-offset", metavar="DB", help="Add this to the scan's levels, to make them dBm.")
 ]
-CenterOption = Annotated[
-    str | None,
-    typer.Option("--center", metavar="URL", help="By default this machine's.", rich_help_panel="From the center"),
-]
-ZoneOption = Annotated[
-    str | None,
-    typer.Option("--zone", metavar="NAME", help="Needed if it has several.", rich_help_panel="From the center"),
-]
 AllOption = Annotated[bool, typer.Option("--all", help="List every signal, the faint ones too.")]
 
 

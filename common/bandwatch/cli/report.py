@@ -13,8 +13,9 @@ from bandwatch.answers.report import render_report
 from bandwatch.answers.streams import CsvTable
 from bandwatch.answers.survey import Surveyor
 from bandwatch.answers.window import EARLIEST, LATEST, band_range, parse_moment, select
+from bandwatch.cli.asking import CenterOptions, with_center_options
 from bandwatch.cli.detecting import IgnoreOption, MethodOption, ModelOption, SettingOption, make_detector
-from bandwatch.cli.output import CenterOption, PlanOption, ZoneOption, check_output, plan_from
+from bandwatch.cli.output import PlanOption, check_output, plan_from
 from bandwatch.cli.progress import with_progress
 from bandwatch.cli.reading import ReadOptions, open_recording, warn_of_damage, with_read_options
 from bandwatch.cli.registry import provider
@@ -25,28 +26,28 @@ TIME_HELP = "2026-03-02 18:00, an age such as 24h, or for recordings an offset s
 
 
 @with_read_options
+@with_center_options
 def report(
     output: Annotated[Path, typer.Option("--output", "-o", metavar="OUT.html", help="The page to write.")],
     files: Annotated[list[str] | None, typer.Argument(metavar="[FILE]...", help="Recordings, or - for a pipe.")] = None,
     from_time: Annotated[str | None, typer.Option("--from", metavar="TIME", help=TIME_HELP)] = None,
     to_time: Annotated[str | None, typer.Option("--to", metavar="TIME", help="As --from; the end is left out.")] = None,
-    band: Annotated[str | None, typer.Option(metavar="RANGE", help="Only this range, or band of the plan.")] = None,
+    band: Annotated[str | None, typer.Option(metavar="RANGE", help="Only this range, frequency or band.")] = None,
     events: Annotated[Path | None, typer.Option(metavar="OUT.csv", help="Also write the log of events.")] = None,
     plans: PlanOption = None,
-    center: CenterOption = None,
-    zone: ZoneOption = None,
     method: MethodOption = None,
     model: ModelOption = None,
     settings: SettingOption = None,
     ignore: IgnoreOption = None,
     *,
+    asking: CenterOptions,
     reading: ReadOptions,
 ) -> None:
     """Write an occupancy survey with a log of events: from recordings, or else from the center's history."""
     check_output(output, files or ())
     check_output(events, files or ())
-    if files and (center or zone):
-        raise BandwatchError("give recordings, or --center and --zone, and not both")
+    if files and any(asking.values()):
+        raise BandwatchError("give recordings, or the center's options, and not both")
     if plans and not files:
         raise BandwatchError("the center's report uses the zone's own plan: leave out --plan")
     start = parse_moment(from_time, time.time(), parse_zone(reading.timezone)) if from_time else EARLIEST
@@ -59,7 +60,7 @@ def report(
 
     with ExitStack() as stack:
         log = CsvTable(stack.enter_context(events.open("w", newline="")), Event(*[0] * 6).to_dict()) if events else None
-        log_event = (lambda event: log.write(event.to_dict())) if log else (lambda event: None)
+        log_event = (lambda event: log.write(event.to_dict())) if log else None
         if files:
             surveyor, notes = Surveyor(plan, log_event), []
             range_hz = band_range(band, plan) if band else None
@@ -73,9 +74,7 @@ def report(
             survey = surveyor.survey(_title(files), notes)
         else:
             from_s, to_s = (start.seconds if from_time else None), (stop.seconds if to_time else None)
-            survey = provider("center_survey")(center=center, zone=zone, from_s=from_s, to_s=to_s, band=band)
-            for event in survey.events:
-                log_event(event)
+            survey = provider("center_survey")(**asking, from_s=from_s, to_s=to_s, band=band, on_event=log_event)
     output.write_text(render_report(survey), encoding="utf-8")
     print(f"Wrote {output}", file=sys.stderr)
 
