@@ -64,8 +64,13 @@ def wait_until(node: psutil.Popen, condition: Callable[[], object]) -> None:
 
 
 def resident_mb(node: psutil.Popen) -> float:
-    """With its children's own pages. Those that they share with it, such as Python's code, count once."""
-    return (node.memory_info().rss + sum(child.memory_full_info().uss for child in node.children(True))) / 1e6
+    """With its children. Pages that they share, such as Python's code, count in each."""
+    return sum(process.memory_info().rss for process in [node, *node.children(True)]) / 1e6
+
+
+def cpu_ms(node: psutil.Popen) -> float:
+    """Without its children, whose time goes on making up the stand-in's samples."""
+    return sum(node.cpu_times()[:2]) * 1e3
 
 
 def show(name: str, figure: str, goal: str = "", holds: bool = True) -> None:
@@ -78,11 +83,11 @@ def measure_long_run(sweeps: int) -> None:
         for tenth in range(1, 11):
             wait_until(node, lambda tenth=tenth: len(center.arrivals_s) >= sweeps * tenth / 10)
             sizes_mb.append(resident_mb(node))
-        cpu_ms = sum(node.cpu_times()[:2]) / len(center.arrivals_s) * 1e3
+        each_ms = cpu_ms(node) / len(center.arrivals_s)
     growth_mb = sizes_mb[-1] - sizes_mb[0]
     show(f"resident over {sweeps:,} sweeps, highest", f"{max(sizes_mb):.1f} MB", "under 100", max(sizes_mb) < 100)
     show("growth from the first tenth to the end", f"{growth_mb:+.1f} MB", "flat", growth_mb < FLAT_MB)
-    show("CPU for each sweep, simulating it included", f"{cpu_ms:.2f} ms")
+    show("CPU for each sweep, simulating it included", f"{each_ms:.2f} ms")
 
 
 def measure_outage(sweeps: int) -> None:
@@ -104,13 +109,20 @@ def measure_start(name: str, settings: str, env: dict[str, str]) -> None:
         with TimingCenter() as center:
             started_s = time.time()
             with running_node(center, settings, center.port, env) as node:
-                wait_until(node, lambda: len(center.arrivals_s) >= 3)
-                first_s, size_mb = center.arrivals_s[0] - started_s, resident_mb(node)
-                summed_mb = sum(process.memory_info().rss for process in [node, *node.children(True)]) / 1e6
+                wait_until(node, lambda: center.arrivals_s)
+    first_s = center.arrivals_s[0] - started_s
     show(f"first report of a new node, {name}", f"{first_s:.2f} s", "within 2", first_s < 2)
-    show(f"resident, {name}", f"{size_mb:.1f} MB", "under 100", size_mb < 100)
-    if summed_mb > size_mb + 1:
-        show("  with shared pages counted in each of its processes", f"{summed_mb:.1f} MB")
+
+
+def measure_running(name: str, settings: str, env: dict[str, str], sweeps: int = 6) -> None:
+    with TimingCenter() as center, running_node(center, settings, center.port, env) as node:
+        wait_until(node, lambda: len(center.arrivals_s) >= 2)
+        before_ms = cpu_ms(node)
+        wait_until(node, lambda: len(center.arrivals_s) >= 2 + sweeps)
+        spent_ms, size_mb = cpu_ms(node) - before_ms, resident_mb(node)
+    share = spent_ms / 1e3 / (center.arrivals_s[1 + sweeps] - center.arrivals_s[1])
+    show(f"resident with its children, {name}", f"{size_mb:.1f} MB", "under 100", size_mb < 100)
+    show("  CPU for each sweep, and share of a core", f"{spent_ms / sweeps:.0f} ms, {share:.1%}")
 
 
 def measure_traffic(sweeps: int) -> None:
@@ -147,8 +159,12 @@ def main() -> None:
     sweeps = parser.parse_args().sweeps
     with tempfile.TemporaryDirectory() as folder:
         os.environ.update(PYTHONDONTWRITEBYTECODE="", PYTHONPYCACHEPREFIX=folder)
+        dongle = StandIn(Path(folder)).variables
         measure_start("simulator", 'source = "sim"', {})
-        measure_start("stand-in dongle", "", StandIn(Path(folder)).variables)
+        measure_start("stand-in dongle", "", dongle)
+        measure_running("stand-in dongle", "", dongle)
+        measure_running("stand-in dongle, recording", 'record_cap = "1GB"', dongle)
+        measure_running("rtl_power", 'source = "pipe:rtl_power -f 88M:108M:10k -i 1 -g 30"', dongle)
         measure_traffic(min(sweeps // 10, 1000))
         for bins, bands in [(2048, 5), (2048, 50), (20_480, 500), (1_000_000, 5000)]:
             measure_codec(bins, bands)

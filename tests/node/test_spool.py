@@ -107,6 +107,16 @@ def test_a_disk_that_is_full_for_a_while_costs_nothing(spool, shrink_disk, tmp_p
     assert drain(Spool(tmp_path, CAP_BYTES, "boot-1")) == list(range(50))
 
 
+def test_a_disk_on_which_deleting_frees_nothing_does_not_cost_the_whole_spool(spool, shrink_disk, monkeypatch):
+    monkeypatch.setattr(spool_module, "SEGMENT_BYTES", 5000)
+    fill(spool, range(80))
+    shrink_disk(0)
+    for number in range(80, 300):
+        fill(spool, [number], now_s=number)
+    kept = drain(spool)
+    assert set(kept) >= {*range(20, 80), *range(250, 300)} and len(kept) + spool.dropped == 300
+
+
 def test_stopping_on_a_full_disk_keeps_the_newest(spool, shrink_disk, tmp_path):
     shrink_disk(30_000)
     fill(spool, range(60))

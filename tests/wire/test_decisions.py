@@ -85,6 +85,11 @@ def test_equal_grids_are_one_object_until_nobody_holds_it():
     assert grid() is None
 
 
+def test_a_sweep_with_no_level_at_all_is_not_too_short():
+    nothing = np.full(100_000, np.nan)
+    assert not as_reported(decision_from(nothing, nothing, np.full(100_000, Status.MISSING))).known.any()
+
+
 def deflated(data):
     return zlib.compress(data, wbits=-9)
 
@@ -94,8 +99,9 @@ def deflated(data):
     [
         ({"status": deflated(bytes([99]) * 64)}, "status 99"),
         ({"status": deflated(bytes(10_000_000))}, "one value for each"),
-        ({"evidence": deflated(bytes(63))}, "one value for each"),
-        ({"evidence": deflated(b"\x80" * 64)}, "no level"),
+        ({"evidence": deflated(bytes(range(63)))}, "not have one value for each"),
+        ({"evidence": deflated(bytes(range(128, 192)))}, "no level"),
+        ({"spans": ((1e6, 1.0, 1 << 23, 0),), "evidence": deflated(bytes(1 << 23))}, "too short"),
         ({"floor": b"\xff\xff"}, "damaged"),
         ({"bands": b""}, "do not match"),
         ({"bands": b"\0\0\xff\xff\0\0\0\0"}, "confidence"),

@@ -37,7 +37,7 @@ class _Packed(Record, frozen=True, kw_only=True):
     mean_floor_db: Decibels
     floor_step_db: Decibels
     evidence_scale: Annotated[int, Meta(ge=COARSEST_SCALE, le=FINEST_SCALE)]
-    evidence: bytes  # deflated int8, for each bin
+    evidence: bytes  # deflated int8, for each bin, in no less than a bit each
     status: bytes  # deflated uint8, for each bin
     floor: bytes  # deflated int8, for each bin: the steps up from the bin before, or from the mean
     bands: Annotated[bytes, Meta(max_length=MAX_BANDS * 8)]  # four int16 for each run of occupied bins
@@ -72,7 +72,7 @@ def pack_decision(decision: Decision) -> bytes:
         mean_floor_db=mean_floor_db,
         floor_step_db=floor_step_db,
         evidence_scale=scale,
-        evidence=_deflate(codes),
+        evidence=_deflate(codes, zlib.Z_HUFFMAN_ONLY),
         status=_deflate(decision.status.astype(np.uint8)),
         floor=_deflate(floor_steps),
         bands=np.nan_to_num(band_levels).round().clip(-32767, 32767).astype("<i2").tobytes(),
@@ -83,6 +83,8 @@ def pack_decision(decision: Decision) -> bytes:
 def unpack_decision(data: bytes | memoryview, time_s: float) -> Decision:
     packed = decode(data, _DECODER)
     grid = _shared_grid(packed.spans)
+    if 8 * len(packed.evidence) < grid.bins:  # or a few kilobytes could cost the center seconds and gigabytes
+        raise BandwatchError(f"a report is too short to have one value for each of its {grid.bins:,} bins")
     status = _inflate(packed.status, np.uint8, grid.bins)
     codes = _inflate(packed.evidence, np.int8, grid.bins)
     highest_status = status.max()
@@ -147,8 +149,8 @@ def _shared_grid(spans: _Spans) -> Grid:
     return grid
 
 
-def _deflate(values: NDArray[Any]) -> bytes:
-    deflater = zlib.compressobj(wbits=-9, memLevel=6, strategy=zlib.Z_RLE)
+def _deflate(values: NDArray[Any], strategy: int = zlib.Z_RLE) -> bytes:
+    deflater = zlib.compressobj(wbits=-9, memLevel=6, strategy=strategy)
     return deflater.compress(values.tobytes()) + deflater.flush()
 
 

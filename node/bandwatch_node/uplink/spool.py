@@ -36,6 +36,7 @@ class Spool:
         self._serial = self._segments[-1].serial if self._segments else 0
         self.size_bytes = sum(segment.size_bytes for segment in self._segments)
         self._disk_count = sum(segment.count for segment in self._segments)
+        self._freed_bytes = 0  # on a full disk, since the last write that worked
         self._unwritten: dict[Key, tuple[float, Report]] = {}  # with the time when each was added
         self._oldest: dict[Key, Report] | None = None  # what remains of the oldest segment, once it is read
         self._settled: set[Key] = set()  # acknowledged, but lying in a later segment
@@ -105,8 +106,10 @@ class Spool:
             try:
                 return self._write(frame)
             except OSError as error:
-                if not (must_fit and self._segments and error.errno in (errno.ENOSPC, errno.EDQUOT)):
+                is_futile = self._freed_bytes > SEGMENT_BYTES + len(frame)  # as when root has filled the disk's reserve
+                if is_futile or not (must_fit and self._segments and error.errno in (errno.ENOSPC, errno.EDQUOT)):
                     raise
+                self._freed_bytes += self._segments[0].size_bytes
                 self._drop_oldest()
 
     def _write(self, frame: bytes) -> None:
@@ -126,6 +129,7 @@ class Spool:
         finally:
             self.size_bytes += segment.size_bytes
         self._disk_count += 1
+        self._freed_bytes = 0
         self._unsynced.add(segment)
         if segment.size_bytes >= min(SEGMENT_BYTES, self._cap_bytes / 8):
             segment.finish()
