@@ -1,4 +1,6 @@
 from collections import Counter
+from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -109,6 +111,22 @@ def test_a_model_that_raises_false_alarms_is_rejected_or_withdrawn(sample, model
 @pytest.mark.parametrize("method", ["auto", "nn"])
 def test_noise_teaches_nothing(silence, method):
     assert train(Job(method, "v1", silence)).outcome == "rejected"
+
+
+@pytest.mark.parametrize(("sweeps", "lag"), [(1000, 0), (1000, 3), (2, 1)])
+def test_nodes_that_play_one_recording_teach_nothing(receivers, sweeps, lag):
+    def player(at):
+        played = [replace(receivers[0].sweep((step + at * lag) % sweeps), time_s=step) for step in range(45)]
+        return SimpleNamespace(name=str(at), grid=GRID, sweeps=lambda *_: played)
+
+    assert "repeat the same sweeps" in train(Job("auto", "v1", zones.sample_of([player(0), player(1)], 45))).reason
+
+
+def test_a_faint_steady_flaw_of_all_receivers_is_no_channel():
+    flaws = [zones.transmitter(first, 4, 4) for first in range(62, 2000, 300)]
+    scene = Scene([*flaws, zones.transmitter(500, 20, 7, duty=0.5)])
+    labels = Labels.of(Sample.unpack(zones.sample_of([Receiver(scene, GRID, str(at)) for at in range(4)], 45)))
+    assert labels.starts == pytest.approx([500], abs=2)
 
 
 def test_channels_that_fall_out_of_use_fade_and_go(model, silence):

@@ -20,6 +20,7 @@ from bandwatch_fusion.learning.segments import ON_SCORE, find_segments
 OFF_SCORE = 1.5  # between this and ON_SCORE the other nodes are unsure
 SURE_SCORE = 4.5  # a node's own noise gets this high in a few of a million places
 SURE_WIDTHS = (1, 5, 25)
+SWITCHING_ERRORS = 3.0  # standard errors by which a segment must vary more than its noise does
 FEWEST_COMMON = 3  # signals that most nodes hear, to judge a node by: a wall may hide one or two
 LEAST_COMMON_SHARE = 0.25
 EDGE_BINS = 8  # a network places edges no finer: this near a signal, a mark is a blurred edge and no false alarm
@@ -53,6 +54,8 @@ class Labels:
             is_quiet[:, start:stop] = False
         by_node = sample.evidence.swapaxes(0, 1)
         scores = np.stack([channel_scores(rows, starts, stops, _noise_of(rows, is_quiet)) for rows in by_node], axis=1)
+        is_real = _is_transmitter(scores)
+        starts, stops, scores = starts[is_real], stops[is_real], scores[..., is_real]
         others = np.stack([_combine(np.delete(scores, node, axis=1)) for node in range(len(by_node))], axis=1)
         is_on = (others > ON_SCORE) & np.isfinite(scores)
         return cls(sample, starts, stops, scores, is_on, (others < OFF_SCORE) & (scores < SURE_SCORE))
@@ -91,6 +94,15 @@ class Labels:
         for width in SURE_WIDTHS:
             is_noise &= ~maximum_filter1d(uniform_filter1d(unexplained, width) * width**0.5 > SURE_SCORE, width)
         return BinLabels(is_on & is_heard & is_known, is_noise, is_noise & ~maximum_filter1d(is_on, 2 * EDGE_BINS + 1))
+
+
+def _is_transmitter(scores: Floats) -> Mask:
+    """Which segments switch, or are plain to some node. A faint steady one may be a flaw that the receivers share."""
+    is_known, fused = np.isfinite(scores), _combine(scores)
+    rounds = np.maximum(np.isfinite(fused).sum(axis=0), 1)
+    variance = np.nansum((fused - np.nansum(fused, axis=0) / rounds) ** 2, axis=0) / rounds
+    mean_scores = scores.sum(axis=0, where=is_known) / np.maximum(is_known.sum(axis=0), 1)
+    return (variance > 1 + SWITCHING_ERRORS * np.sqrt(2 / rounds)) | (mean_scores.max(axis=0) > SURE_SCORE)
 
 
 def _combine(by_node: Floats) -> Floats:

@@ -132,8 +132,18 @@ class Sample:
             floor_db[columns[node]] = np.nan_to_num(level_db - quantile(level_db))
         return cls(grid, evidence, spread_db, floor_db)
 
+    def __len__(self) -> int:
+        return len(self.evidence)
+
     def __getitem__(self, rounds: slice) -> "Sample":
         return replace(self, evidence=self.evidence[rounds], spread_db=self.spread_db[rounds])
+
+    def without(self, sweeps: Mask) -> "Sample":
+        """As if these sweeps, round x node, had not come. Rounds that are then left with one node go too."""
+        spread_db = np.where(sweeps, np.nan, self.spread_db)
+        rounds = np.isfinite(spread_db).sum(axis=1) >= FEWEST_NODES
+        evidence = np.where(sweeps[rounds, :, None], np.nan, self.evidence[rounds])
+        return replace(self, evidence=evidence, spread_db=spread_db[rounds])
 
     def only(self, nodes: Mask) -> "Sample":
         return Sample(self.grid, self.evidence[:, nodes], self.spread_db[:, nodes], self.floor_db[nodes])
