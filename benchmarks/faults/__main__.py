@@ -103,7 +103,7 @@ def main():
     arguments = parser.parse_args()
     enter_namespaces()
     faults = plan_faults(arguments.seed, arguments.kills)
-    print(f"Seed {arguments.seed}: {len(faults)} faults in {faults[-1].stop_s:.0f} s.\n", flush=True)
+    print(f"Seed {arguments.seed}: {len(faults)} faults, in {faults[-1].stop_s:.0f} s or more.\n", flush=True)
     with tempfile.TemporaryDirectory(prefix="bandwatch-faults-") as home, ExitStack() as cleanup:
         rig = Rig(Path(home), cleanup)
         if arguments.keep:

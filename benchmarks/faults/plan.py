@@ -39,7 +39,7 @@ class Fault(NamedTuple):
     stop_s: float
     kind: str
     target: str
-    detail: object  # the ways that stall, or the clock's error
+    detail: object  # the ways that stall, the clock's error, or whether a kill waits for its victim to be up
 
 
 def plan_faults(seed, kills):
@@ -62,6 +62,8 @@ def plan_faults(seed, kills):
 
 
 def _detail(rng, kind):
+    if kind == "kill":
+        return rng.random() < 0.9
     if kind == "stall":
         return rng.choice([("up",), ("down",), ("up", "down")])
     return rng.choice((-1, 1)) * rng.choice(CLOCK_ERRORS_S) if kind == "clock jump" else None

@@ -31,6 +31,7 @@ listen = "{UPLINK}"
 zones.{ZONE} = {{ranges = [[{air.CHANNELS.start}, {air.CHANNELS.stop}]], bin_width = {air.BIN_HZ}, plan = []}}
 learning.every = "30s"
 """
+LONGEST_WAIT_S = 20.0  # for a victim to be up
 RESTART_S = 1.0  # after a process has ended by itself, as under systemd
 
 
@@ -45,7 +46,14 @@ class Machine:
         cleanup.callback(self.process.kill)
         self.faults = {}  # the detail of each kind that is in force
         self.crashes = 0  # it ended by itself, though its disk had room
-        self._started_s, self._met_full_disk = -math.inf, False
+        self._started_s, self._met_full_disk, self._log_bytes = -math.inf, False, 0
+
+    @property
+    def is_starting(self):
+        """It is free to start, and has not said anything yet."""
+        is_silent = self.process.log_path.stat().st_size == self._log_bytes
+        is_held = self.faults.keys() & {"freeze", "full disk"}
+        return is_silent and not is_held and time.monotonic() < self._started_s + LONGEST_WAIT_S
 
     def begin(self, fault):
         if fault.kind == "kill":
@@ -88,7 +96,7 @@ class Machine:
                 return
             self.crashes += not self._met_full_disk
         self._started_s, self._met_full_disk = time.monotonic(), "full disk" in self.faults
-        self.process.start()
+        self._log_bytes = self.process.start().log_path.stat().st_size
 
 
 class NodeMachine(Machine):
@@ -143,23 +151,26 @@ class Rig:
         self.listener = home / "listener.toml"
         roster.enroll(self.folder, "listener", ZONE, self.listener, UPLINK, FEED, True)
         self.struck = Counter()
+        self._journal = cleanup.enter_context((home / "faults.log").open("w", buffering=1))
 
     def tend(self):
         for machine in self.machines.values():
             machine.tend()
 
     def play(self, faults):
+        """On a busy computer the plan pauses for slow starts, or most kills would strike a process that only loads."""
         steps = [(fault.start_s, "begin", fault) for fault in faults] + [(f.stop_s, "end", f) for f in faults]
-        began_s = time.monotonic()
+        played_s = 0.0
         for due_s, step, fault in sorted(steps):
-            while (wait_s := began_s + due_s - time.monotonic()) > 0:
+            machine, until_s = self.machines[fault.target], time.monotonic() + due_s - played_s
+            must_be_up = (step, fault.kind, fault.detail) == ("begin", "kill", True)
+            while time.monotonic() < until_s or (must_be_up and machine.is_starting):
                 self.tend()
-                time.sleep(min(wait_s, 0.2))
-            machine = self.machines[fault.target]
-            with machine.process.log_path.open("a") as log:
-                print(f"--- {time.monotonic():.1f}: {step} {fault.kind} {fault.detail or ''}", file=log)
+                time.sleep(0.1)
+            print(f"{time.monotonic():.1f}: {step} {fault.kind} of {fault.target} ({fault.detail})", file=self._journal)
             getattr(machine, step)(fault)
             self.struck[fault.kind, fault.target == CENTER] += step == "begin"
+            played_s = due_s
 
     def unheard_for_s(self, channel, now_s):
         """For how long the center cannot have had news of a channel, or 0."""

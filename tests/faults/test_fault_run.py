@@ -17,8 +17,8 @@ from benchmarks.faults.witness import GRACE_S, Witness
 
 @pytest.mark.skipif(sys.platform != "linux", reason="it needs Linux's namespaces")
 def test_nothing_is_lost_and_nothing_wrongly_free():
-    # With this seed, a link stalls for longer than any verdict lasts.
-    command = [sys.executable, "-m", "benchmarks.faults", "--kills", "7", "--seed", "19"]
+    # With this seed, a link is cut for longer than any verdict lasts.
+    command = [sys.executable, "-m", "benchmarks.faults", "--kills", "7", "--seed", "49"]
     done = subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
     assert " 0 were seen in a spool" not in done.stdout
