@@ -63,7 +63,8 @@ build_release() {
     # The system's Python, because the services cannot see one in a home folder.
     UV_PROJECT_ENVIRONMENT=$release "$uv" sync --quiet --project "$source" --cache-dir "$scratch/cache" \
         --python /usr/bin/python3 --frozen --no-default-groups --no-editable --compile-bytecode
-    "$release/bin/bandwatch" --help >/dev/null
+    # Each command loads its own libraries.
+    for command in fusion node; do "$release/bin/bandwatch" "$command" --help >/dev/null; done
 }
 
 check_enrolment() {
