@@ -13,7 +13,7 @@ from bandwatch.answers.segments import occupied_bandwidth
 from bandwatch.answers.times import exact_time
 from bandwatch.detect.bands import LOWEST_SNR
 from bandwatch.detect.noise import over_noise
-from bandwatch.spectrum import Band, Decision
+from bandwatch.spectrum import Band, Decision, Status
 
 ESTABLISHED_SWEEPS = 3  # a younger track that runs into another was only a piece of it
 SUDDEN_WIDENING = 4.0  # a strong band this much wider than what was there is a new transmission on top of it
@@ -89,7 +89,7 @@ class _Track:
 
     def may_go_on(self, decision: Decision) -> bool:
         """Whether it may still be on the air, though this decision lacks it."""
-        known = decision.known[decision.grid.touching(self.start_hz, self.stop_hz)]
+        known = decision.status[decision.grid.touching(self.start_hz, self.stop_hz)] <= Status.OCCUPIED.value
         if 2 * known.sum() <= len(known):
             return self.absent <= MAX_UNKNOWN_SWEEPS
         return self.is_fading and self.absent <= FADING_SWEEPS

@@ -48,9 +48,8 @@ class RangeMeter:
         touched = touched_bins(grid, self._starts_hz, self._stops_hz)
         self._firsts, self._stops = np.where(centred[0] < centred[1], centred, touched)
         self._bins = np.maximum(self._stops - self._firsts, 1)
-        self._covered = (covered_hz(grid, self._starts_hz, self._stops_hz) / (self._stops_hz - self._starts_hz)).round(
-            4
-        )
+        widths_hz = self._stops_hz - self._starts_hz
+        self._covered = np.round(covered_hz(grid, self._starts_hz, self._stops_hz) / widths_hz, 4)
         self._grid = grid
 
 

@@ -90,6 +90,11 @@ def _parse_range(key: bytes) -> tuple[Any, ...]:
     return row.start_hz, row.bin_hz, row.bins, 0, 0, 0, row.sample_s, row.shares_stamp, row.is_interleaved
 
 
+def _has_other_marks(text: bytes) -> bool:
+    """Whether a comma or a point may be no decimal mark, or digits may be grouped."""
+    return b", " in text or re.search(rb"[., ]\d\d\d(?<=\d....)(?!\d)", text) is not None
+
+
 def _span_hz(cells: list[bytes]) -> float:
     return parse_number(cells[1]) - parse_number(cells[0])
 
@@ -182,9 +187,12 @@ class _Parser:
         dialect = self._dialect
         if b"\0" in block:
             block = block.replace(b"\0", b"?")
-        if dialect.delimiter != "," or dialect.blank_cells or b'"' in block or b"'" in block or not block.isascii():
+        is_dressed = dialect.blank_cells or b'"' in block or b"'" in block or not block.isascii()
+        if is_dressed or dialect.delimiter == " " or (dialect.delimiter != "," and _has_other_marks(block)):
             lines = block.decode(errors="replace").replace("\ufeff", "").split("\n")
             block = "\n".join(map(self._plain_line, lines)).encode()
+        elif dialect.delimiter != ",":
+            block = block.translate(bytes.maketrans(b"," + dialect.delimiter.encode(), b".,"))
         cells = _Cells.of(block)
         if cells.have_blank_ends():
             return _Cells.of(b"\n".join(line.rstrip(b", ") for line in block.split(b"\n")))

@@ -90,8 +90,6 @@ class IqCutter:
 
 def _filled_up(last: Spectrum, previous: Spectrum, share: float) -> Spectrum:
     """A short last sweep would be noisier than the detector has learned, so the one before it makes up the rest."""
-    power = share * 10 ** (last.power_db.astype(float) / 10) + (1 - share) * 10 ** (
-        previous.power_db.astype(float) / 10
-    )
+    power = np.array([share, 1 - share]) @ 10 ** (np.array([last.power_db, previous.power_db], float) / 10)
     flags = [spectrum.flags for spectrum in (last, previous) if spectrum.flags is not None]
     return last._replace(power_db=(10 * np.log10(power)).astype(np.float32), flags=np.max(flags, 0) if flags else None)

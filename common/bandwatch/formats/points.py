@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bandwatch.errors import BandwatchError
-from bandwatch.formats.fields import GARBLED, parse_number
+from bandwatch.formats.fields import GARBLED, MAX_LEVEL, parse_number
 from bandwatch.formats.source import Source
 from bandwatch.formats.table import DELIMITERS, decimal_mark, ends_mid_number, plain_number, split_cells
 from bandwatch.spectrum import Floats, Ints
@@ -43,6 +43,14 @@ class Columns(NamedTuple):
 
     def point(self, line: str) -> tuple[float, float] | None:
         """The frequency and the level, which may be NaN. It is None if the line holds no point."""
+        try:  # nearly all lines are bare numbers, and this is five times as quick for them
+            plain = line.replace(".", "?").replace(",", ".") if self.decimal_mark == "," else line
+            bare = plain.split(None if self.delimiter == " " else self.delimiter)
+            frequency, level = float(bare[self.frequency_cell]), float(bare[self.level_cell])
+            if abs(frequency) + abs(level) < MAX_LEVEL and '"' not in line:
+                return frequency, level
+        except (ValueError, IndexError):
+            pass
         if not (cells := self.cells(line)):
             return None
         frequency, level = (parse_number(plain_number(cell, self.decimal_mark).encode()) for cell in cells)
