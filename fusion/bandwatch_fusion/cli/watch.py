@@ -35,11 +35,15 @@ def _own_enrolment(data: Path | None) -> Enrolment:
 def _messages(client: FeedClient, duration_s: float) -> Iterator[Message]:
     """The feed's messages, and one of our own each time that it falls silent."""
     started_s = time.monotonic()
-    was_silent = False
+    was_silent = has_spoken = False
     while (elapsed_s := time.monotonic() - started_s) < duration_s:
         if message := client.receive():
+            has_spoken = True
             yield message
         is_silent = client.is_silent and elapsed_s > SILENCE_S
+        if not (has_spoken or client.is_silent) and elapsed_s > SILENCE_S:
+            has_spoken = True
+            log.warning("the center has no verdict yet: is the zone's name right, and does a node report?")
         if is_silent and not was_silent:
             log.warning("no answer from %s: is the center running, and this key enrolled?", client.endpoint)
             yield {"type": "silence", "time": format_time(time.time())}

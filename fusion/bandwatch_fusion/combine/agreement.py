@@ -1,4 +1,4 @@
-"""Measuring how far each node agrees with the others, over its last ten sweeps or so."""
+"""Measuring how far each node agrees with the others, over its last few sweeps."""
 
 from typing import NamedTuple
 
@@ -7,10 +7,12 @@ import numpy as np
 from bandwatch.spectrum import Floats, Grid, Mask
 from bandwatch_fusion.combine.round import Round
 
-MEMORY_SWEEPS = 10  # agreement falls from 1 to a tenth in 22 sweeps
+MEMORY_SWEEPS = 6  # agreement falls from 1 to a tenth in 13 sweeps
+SIGNAL_MEMORY_SWEEPS = 14  # a signal that switches on and off is still one of the common signals
 SURE_SPREADS = 3.0  # a window at this height is heard as surely as a band of the node's own
 MIN_WITNESSES = 2  # one against one settles nothing
 ROUNDING = 1e-3
+FLUSH_SWEEPS = 256  # before a faded memory becomes subnormal, which many processors are slow at
 MIN_SIGHTINGS = 1.5  # two within the memory: noise seldom strikes one frequency twice
 EDGE_SIGHTINGS = 0.3  # a signal reaches as far as it was sighted once, so that a faint one stays in one piece
 
@@ -70,32 +72,39 @@ class Record:
         self.grid = grid
         self.sweeps = 0
         self._sightings = np.zeros(grid.bins, np.float32)
-        self._heard = np.zeros(grid.bins, np.float32)
+        self._recent = np.zeros((2, grid.bins), np.float32)  # the latest sightings, and how surely the node heard them
         self._totals = np.zeros(len(_Totals._fields))
+        self._has_witnesses = False
 
     def add(self, common: Mask, heard: Floats, totals: Floats) -> None:
         self.sweeps += 1
-        for memory, news in (self._sightings, common), (self._heard, heard), (self._totals, totals):
+        self._sightings *= 1 - 1 / SIGNAL_MEMORY_SWEEPS
+        self._sightings += common
+        for memory, news in (self._recent[0], common), (self._recent[1], heard), (self._totals, totals):
             memory *= 1 - 1 / MEMORY_SWEEPS
             memory += news
+        self._has_witnesses = _Totals(*totals).witnessed > 0
+        if self.sweeps % FLUSH_SWEEPS == 0:
+            for memory in self._sightings, self._recent:
+                memory[abs(memory) < 1e-9] = 0
 
     def agreement(self) -> Agreement:
         totals = _Totals(*self._totals.tolist())
         reported = totals.reported / totals.sweeps
         is_sighted = self._sightings >= EDGE_SIGHTINGS
-        starts, _ = self.grid.runs(is_sighted)
-        sightings = self._sightings * is_sighted
-        peaks = np.maximum.reduceat(sightings, starts)
-        is_signal = peaks >= MIN_SIGHTINGS
-        if not is_signal.any():
+        starts, stops = self.grid.runs(is_sighted)
+        is_signal = np.maximum.reduceat(self._sightings, starts) >= MIN_SIGHTINGS
+        if not (self._has_witnesses and is_signal.any()):
             return Agreement(reported)
-        by_signal = (np.add.reduceat(self._heard * is_sighted, starts) / np.add.reduceat(sightings, starts))[is_signal]
-        weights = np.minimum(peaks[is_signal], MEMORY_SWEEPS / 2) - 1
+        # Each sighting of a signal counts once, however wide it is.
+        sightings, hearings = np.add.reduceat(self._recent * is_sighted, starts, axis=1) @ (
+            is_signal / (stops - starts)
+        )
         by_chance = min(totals.heard_elsewhere / max(totals.elsewhere, 1), 0.9)
-        heard = (float(by_signal @ weights / weights.sum()) - by_chance) / (1 - by_chance)
+        heard = (float(hearings / sightings) - by_chance) / (1 - by_chance)
         unshared = totals.occupied_unseconded / max(totals.occupied * totals.unseconded / max(totals.witnessed, 1), 1)
         chance = min(totals.occupied_elsewhere / max(totals.elsewhere, 1), 1)
-        return Agreement(reported, len(by_signal), heard, chance, totals.bands / totals.sweeps, min(unshared, 1))
+        return Agreement(reported, int(is_signal.sum()), heard, chance, totals.bands / totals.sweeps, min(unshared, 1))
 
 
 def add_round(round: Round, records: dict[str, Record], is_witness: Mask) -> None:

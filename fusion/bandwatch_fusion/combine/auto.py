@@ -26,6 +26,7 @@ SURE = 0.992  # just over what a learned model gives. A band less sure must pass
 DOUBTFUL = 0.05  # a node's band that is this likely, among the false alarms of all nodes, is never called free
 FEW_BINS = 0.05  # a phantom that claims no more of its bins may be a sound node behind a wall, with signals of its own
 LINE_SPREADS = 4.0  # one bin this high in the sum is no noise
+FAINT_LINE_SPREADS = 10.0  # a node finds a stronger spur of its own in its first sweep
 
 
 def _among_many(confidence: Floats, nodes: Floats) -> Floats:
@@ -38,7 +39,7 @@ class _Search:
 
     def __init__(self, grid: Grid) -> None:
         self.grid = grid
-        self.humps = Humps(grid)
+        self.humps = Humps()
         self._sum = SoftSum()
         self._channels = Channels(grid)
         self._may_be_spur = clock_bins(grid)
@@ -84,6 +85,17 @@ class _Search:
         return probability, is_spur
 
 
+def _lone_spurs(round: Round, occupied: Mask) -> Mask:
+    """The faint bands that lie wholly on what other nodes know as a spur. A node is slow to learn a weak one."""
+    is_spur = occupied & (round.status == Status.SPUR.value).any(axis=0)
+    if is_spur.any():
+        is_spur[is_spur] = round.evidence[:, is_spur].max(axis=0) < FAINT_LINE_SPREADS
+        starts, stops = round.grid.runs(occupied)
+        widths = stops - starts
+        is_spur[occupied] = np.logical_and.reduceat(is_spur[occupied], widths.cumsum() - widths).repeat(widths)
+    return is_spur
+
+
 def _modest_claims(round: Round, is_phantom: Mask) -> Mask:
     """The bins that phantoms call occupied, for those that call few."""
     occupied, known = round.occupied[is_phantom], round.known[is_phantom]
@@ -121,6 +133,7 @@ class Auto:
         if np.count_nonzero(weights) > 1:
             probability, is_spur = search.refine(round, counted & is_sound, weights, probability, is_sure)
             doubt[is_spur] = Status.SPUR
+            probability[_lone_spurs(round, probability > 0.5)] = 0
         return Ruling(probability, heeded, doubt)
 
     def _search_for(self, grid: Grid, phantoms: set[str]) -> _Search:

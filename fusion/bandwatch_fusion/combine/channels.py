@@ -21,6 +21,7 @@ class Channels:
         """Count the bins that were found in use, among those on which there is new evidence."""
         sightings = self._sightings
         sightings += (is_found - sightings / MEMORY_ROUNDS) * is_new
+        sightings *= sightings > 0.01  # or it would fade to a subnormal number, which many processors are slow at
         is_sighted = sightings >= MIN_SIGHTINGS * EDGE_SHARE
         starts, stops = self.grid.runs(is_sighted)
         peaks = np.maximum.reduceat(sightings, starts).repeat(stops - starts)

@@ -1,79 +1,58 @@
 """Telling the ghosts that an overloaded receiver makes from a transmitter that it alone is near to."""
 
 from itertools import combinations_with_replacement
-from typing import NamedTuple
 
 import numpy as np
 
 from bandwatch.detect.overload import REAL_WITHIN_DB
-from bandwatch.spectrum import Mask
+from bandwatch.spectrum import Floats, Ints, Mask
 from bandwatch_fusion.combine.round import Round
 
 MIXING_DB = 30.0  # over the floor: an 8-bit receiver's products of weaker signals stay in its noise
 MAX_PARENTS = 4  # the strongest make the products; with more, a product would fall on every channel
 
 
-class _Heard(NamedTuple):
-    """One node's band."""
-
-    height_db: float
-    peak_db: float
-    centre_hz: float
-    slack_hz: float  # how far from its centre a product may fall
-    start: int
-    stop: int
-    is_lone: bool
-
-
-def _products(bands: list[_Heard]) -> list[tuple[float, float]]:
-    """The harmonics and third-order products of the strongest bands, each with its weakest parent's height."""
-    parents = [band for band in sorted(bands)[-MAX_PARENTS:] if band.height_db >= MIXING_DB]
-    products = [(order * band.centre_hz, band.height_db) for band in parents for order in (2, 3)]
-    for weaker, stronger in combinations_with_replacement(parents, 2):
-        sum_hz = weaker.centre_hz + stronger.centre_hz
-        others = (band for band in parents if band is not weaker and band is not stronger)
-        products += [(sum_hz - band.centre_hz, min(weaker.height_db, band.height_db)) for band in others]
-    return products
+def _products(centres_hz: Floats, heights_db: Floats) -> Floats:
+    """The harmonics and third-order products of the strongest bands, and the height of each one's weakest parent."""
+    parents = [(centres_hz[at], heights_db[at]) for at in heights_db.argsort()[-MAX_PARENTS:]]
+    parents = [(hz, db) for hz, db in parents if db >= MIXING_DB]
+    products = [(order * hz, db) for hz, db in parents for order in (2, 3)]
+    for (weaker_hz, weaker_db), (stronger_hz, _) in combinations_with_replacement(parents, 2):
+        others = ((hz, db) for hz, db in parents if hz not in (weaker_hz, stronger_hz))
+        products += [(weaker_hz + stronger_hz - hz, min(weaker_db, db)) for hz, db in others]
+    return np.reshape(products, (-1, 2)).T
 
 
-def _ghosts_among(bands: list[_Heard], is_clipping: bool) -> list[_Heard]:
-    lone = [band for band in bands if band.is_lone]
+def _is_explained(round: Round, row: int, starts: Ints, stops: Ints, is_clipping: bool) -> Mask:
+    """Which of a node's bands its overload could have made."""
+    heights_db = np.fmax.reduceat(np.where(round.occupied[row], round.excess_db[row], np.nan), starts)
     if is_clipping:
-        strongest_db = max(band.peak_db for band in bands)
-        return [band for band in lone if band.peak_db < strongest_db - REAL_WITHIN_DB]
-    products = _products(bands)
-    return [
-        band
-        for band in lone
-        if any(
-            abs(hz - band.centre_hz) <= band.slack_hz and band.height_db < db - REAL_WITHIN_DB for hz, db in products
-        )
-    ]
+        peaks_db = heights_db + round.floor_db[row, starts]
+        return peaks_db < peaks_db.max() - REAL_WITHIN_DB
+    low_hz, high_hz = round.grid.low_hz[starts], round.grid.high_hz[stops - 1]
+    centres_hz = (low_hz + high_hz) / 2
+    slack_hz = (high_hz - low_hz) * np.maximum(1 / 4, 1.5 / (stops - starts))  # or what three centres round by
+    products_hz, parents_db = _products(centres_hz, heights_db)[..., None]
+    return ((abs(products_hz - centres_hz) <= slack_hz) & (heights_db < parents_db - REAL_WITHIN_DB)).any(axis=0)
 
 
-def find_ghosts(round: Round, occupied: Mask, witnesses: Mask, is_clipping: Mask) -> Mask:
-    """The occupied bins, node by node, that overload explains and that a sound witness sees free.
+def find_ghosts(round: Round, heard: Mask, witnesses: Mask, is_clipping: Mask) -> Mask:
+    """The bins, node by node, that one node alone hears, that overload explains, and that a witness sees free.
 
     A clipping receiver may invent anything weaker than the signal that clips it. A receiver that hears very strong
     signals may invent their products, whether or not it says that it clips.
     """
-    ghosts = np.zeros_like(occupied)
+    ghosts = np.zeros_like(heard)
     is_suspect = is_clipping | (np.fmax.reduce(round.excess_db, axis=1) >= MIXING_DB)
     if not is_suspect.any():
         return ghosts
-    is_lone = (occupied.sum(axis=0, dtype=np.int16) == 1) & (witnesses > occupied).any(axis=0)
-    rows, edges = np.divmod(np.flatnonzero(np.diff(occupied, prepend=False, append=False)), round.grid.bins + 1)
+    is_lone = (heard.sum(axis=0, dtype=np.int16) == 1) & (witnesses > heard).any(axis=0)
+    rows, edges = np.divmod(np.flatnonzero(np.diff(heard, prepend=False, append=False)), round.grid.bins + 1)
     rows, starts, stops = rows[::2], edges[::2], edges[1::2]
     lone_bins = np.append(0, is_lone.cumsum())
     is_lone_band = lone_bins[stops] - lone_bins[starts] == stops - starts
     for row in set(rows[is_lone_band & is_suspect[rows]].tolist()):
         own = slice(*rows.searchsorted([row, row + 1]))
-        first, stop = starts[own], stops[own]
-        low_hz, high_hz = round.grid.low_hz[first], round.grid.high_hz[stop - 1]
-        heights_db = np.fmax.reduceat(np.where(occupied[row], round.excess_db[row], np.nan), first)
-        slack_hz = (high_hz - low_hz) * np.maximum(1 / 4, 1.5 / (stop - first))  # or what three centres round by
-        peaks_db = heights_db + round.floor_db[row, first]
-        columns = heights_db, peaks_db, (low_hz + high_hz) / 2, slack_hz, first, stop, is_lone_band[own]
-        for ghost in _ghosts_among(list(map(_Heard, *(column.tolist() for column in columns))), is_clipping[row]):
-            ghosts[row, ghost.start : ghost.stop] = True
+        is_ghost = is_lone_band[own] & _is_explained(round, row, starts[own], stops[own], is_clipping[row])
+        ghosts[row, heard[row]] = is_ghost.repeat(stops[own] - starts[own])
     return ghosts

@@ -21,9 +21,9 @@ REGAIN_FACTOR = 1.5  # regaining trust takes more than keeping it, so that a nod
 SEVERAL_BANDS = 1.25  # in a sweep: more than one transmitter next door would give
 MOSTLY = 0.5
 PATIENCE_SWEEPS = 5  # a failing node loses its weight step by step, as bad luck seldom lasts this long
-# Judging takes a quarter of a round's time, so while no node's agreement moves, most sweeps pass unjudged.
-SETTLED_WAIT_SWEEPS = 3
-STEADY_CHANGE = 0.06  # a node that fails loses a tenth of its agreement in the first sweep
+# Judging takes a quarter of a round's time, so while all nodes hear most of what there is, most sweeps pass unjudged.
+SETTLED_WAIT_SWEEPS = 2
+SETTLED_HEARD = 0.7  # a node that fails is under this after two judged sweeps
 YOUNG_SWEEPS = 20
 
 UNPROVEN = Trust(1.0, "unproven", "too few common signals to judge it by")
@@ -41,11 +41,9 @@ def _unwitnessed(reported: float, before: Trust) -> Trust:
 def judge(agreement: Agreement, before: Trust) -> Trust:
     """A node's trust, from its record."""
     reported, signals, heard, chance, bands, unshared = agreement
-    if before.weight and signals < MIN_SIGNALS:
-        return UNPROVEN
-    if not signals:
-        return _unwitnessed(reported, before)
-    margin = 1 if before.weight else REGAIN_FACTOR
+    if signals < (MIN_SIGNALS if before.weight == 1 else 1):
+        return UNPROVEN if before.weight else _unwitnessed(reported, before)
+    margin = 1 if before.weight == 1 else REGAIN_FACTOR
     luck = math.sqrt(chance * (1 - chance) / min(signals, COUNTED_SIGNALS))
     needed = min(max(CHANCE_SPREADS * luck, MIN_HEARD), ENOUGH_HEARD) * margin
     reason = f"hears {min(max(heard, 0), 1):.0%} of the {signals} signals that the others hear in common"
@@ -66,13 +64,12 @@ class Ledger:
     def __init__(self) -> None:
         self.trust: Mapping[str, Trust] = {}
         self._records: dict[str, Record] = {}
-        self._heard: dict[str, float] = {}  # each node's last measured share
         self._waits: dict[str, int] = {}  # how many of its sweeps may yet pass unjudged
 
     def forget(self, node: str) -> None:
         self.trust = {name: trust for name, trust in self.trust.items() if name != node}
-        for by_node in self._records, self._heard, self._waits:
-            by_node.pop(node, None)
+        self._records.pop(node, None)
+        self._waits.pop(node, None)
 
     def update(self, round: Round) -> None:
         new = list(compress(round.nodes, round.is_new))
@@ -88,8 +85,6 @@ class Ledger:
         record = self._records[node]
         agreement = record.agreement()
         trust = judge(agreement, self.trust.get(node, UNPROVEN))
-        change = abs(agreement.heard - self._heard.get(node, 0)) / max(agreement.heard, ENOUGH_HEARD)
-        is_decided = not trust.weight or (trust.weight == 1 and (trust.state == "trusted" or not agreement.signals))
-        is_settled = is_decided and change < STEADY_CHANGE and record.sweeps > YOUNG_SWEEPS
-        self._heard[node], self._waits[node] = agreement.heard, SETTLED_WAIT_SWEEPS * is_settled
+        is_settled = trust.weight == 1 and (agreement.heard >= SETTLED_HEARD or not agreement.signals)
+        self._waits[node] = SETTLED_WAIT_SWEEPS * (is_settled and record.sweeps > YOUNG_SWEEPS)
         return trust

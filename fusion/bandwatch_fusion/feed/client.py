@@ -148,7 +148,8 @@ class FeedClient:
             elif message["type"] == "alarm":
                 view = self._views.get(message["zone"], _View())
                 self._views[message["zone"]] = _View(view.verdict, (*view.alarms, *message["bands"]), view.expires_s)
-            else:
+            else:  # a center that has restarted does not stand by its old verdicts
+                self._views = {zone: view for zone, view in self._views.items() if zone in message["zones"]}
                 return
             self._unread.append(message)
             self._news.notify_all()

@@ -102,11 +102,11 @@ class FeedPublisher:
             if Counter(other.key for other in self._subscribers.values())[subscriber.key] >= MAX_SUBSCRIBERS_PER_KEY:
                 return
         self._subscribers[route] = subscriber
+        zones = [zone for zone in self._verdicts if subscriber.zone in (None, zone)]
         if version == VERSION and (before is None or before.zone != subscriber.zone):
-            for zone in self._verdicts:
-                if subscriber.zone in (None, zone):
-                    self._send([route], self._describe(zone, (), now_s), now_s)
-        self._send([route], {"type": "pulse"}, now_s)
+            for zone in zones:
+                self._send([route], self._describe(zone, (), now_s), now_s)
+        self._send([route], {"type": "pulse", "zones": zones}, now_s)
         if version != VERSION:  # the pulse has told it ours
             self._subscribers.pop(route, None)
 
