@@ -31,6 +31,7 @@ SCRAPE_S = 15.0
 HISTORY = '[history]\nkeep_bins = "30s"\n'
 WATCHED_ZONES = 10
 DRAIN_S = 300.0
+GOALS = (" (goal: under 1,000)", " (goal: flat)", " (goal: under 250)")
 SPARE_CAPACITY = 0.7  # the share of a core that a center should be planned to use
 
 
@@ -190,13 +191,14 @@ def _describe(name: str, case: Case, result: Result) -> str:
     report_ms = 1000 * result.core_ratio * case.period_s / case.nodes
     capacity = "passed, and the center said so" if result.said_so else "not reached"
     flooder = ", and one node that floods" if case.has_flooder else ""
+    memory_goal, flat_goal, latency_goal = GOALS if name == "fleet" else ("", "", "")
     return f"""\
 {name}: {case.nodes:,} nodes in {case.zones} zones, {case.bins:,} bins every {case.period_s:g} s{flooder}
   reports   {result.made:,} made, {result.stored:,} in history (goal: all), {result.live_ratio:.2%} of them live
   CPU       {result.core_ratio:.1%} of one core, {report_ms:.2f} ms a report, with {result.trainings} trainings
-  memory    {max(result.memory_mb):.0f} MB at most (goal: under 1,000)
-            {last_third[-1] - last_third[0]:+.0f} MB over the last third (goal: flat)
-  latency   median {middle_ms:.0f} ms, 99th percentile {worst_ms:.0f} ms (goal: under 250)
+  memory    {max(result.memory_mb):.0f} MB at most{memory_goal}
+            {last_third[-1] - last_third[0]:+.0f} MB over the last third{flat_goal}
+  latency   median {middle_ms:.0f} ms, 99th percentile {worst_ms:.0f} ms{latency_goal}
   scrape    {result.scrape_s:.2f} s at most
   capacity  {capacity}; {result.slowed:,} nodes were slowed"""
 

@@ -21,7 +21,7 @@ from bandwatch_fusion.combine.round import Trust, Verdict
 from bandwatch_fusion.config import DEFAULT_ZONE, CenterConfig, ConfigFile
 from bandwatch_fusion.extension import EXTENSIONS, Extension
 from bandwatch_fusion.feed.publisher import FeedPublisher
-from bandwatch_fusion.folder import DataFolder, fingerprint
+from bandwatch_fusion.folder import DataFolder
 from bandwatch_fusion.history.database import reading
 from bandwatch_fusion.history.events import Happening
 from bandwatch_fusion.history.recorder import Recorder
@@ -65,7 +65,6 @@ class Center:
             registry=None,
         )
         self._config_file = config_file
-        self._config_print = self._read_print = fingerprint(config_file.path)
         self.config = config_file.read()
         self._addresses = self.config.addresses
         self._roster = Roster(folder)
@@ -217,11 +216,8 @@ class Center:
                 self.log_event("clock_jump", zone.name, detail)
 
     def _follow_config(self) -> None:
-        before, self._config_print = self._config_print, fingerprint(self._config_file.path)
-        # A file that has only just changed may be half written.
-        if self._config_print != before or self._config_print == self._read_print:
+        if not self._config_file.has_changed():
             return
-        self._read_print = self._config_print
         try:
             self._arrange(self._config_file.read(), self._members)
         except BandwatchError as error:

@@ -16,6 +16,7 @@ from bandwatch.units import format_hz
 from bandwatch.wire import Plan
 from bandwatch_fusion.addresses import EVERYWHERE, HTTP_PORT, LOOPBACK, UPLINK_PORT, Address, parse_address
 from bandwatch_fusion.combine.zone import Zone
+from bandwatch_fusion.folder import fingerprint
 from bandwatch_fusion.learning.settings import LearningSettings
 
 DEFAULT_ZONE = "default"
@@ -130,9 +131,16 @@ class ConfigFile:
         self.path = path
         self._rule = rule
         self._overrides = {key: value for key, value in overrides.items() if value is not None}
+        self._read_print = self._seen_print = fingerprint(path)
+
+    def has_changed(self) -> bool:
+        """Since it was read, and not since this was last asked: a file that has just changed may be half written."""
+        before, self._seen_print = self._seen_print, fingerprint(self.path)
+        return before == self._seen_print != self._read_print
 
     def read(self) -> CenterConfig:
         """Read the file, and check all of it."""
+        self._read_print = fingerprint(self.path)
         config = validate(dict(read_toml(self.path, CenterConfig)) | self._overrides, CenterConfig, "the command line")
         plans = [self.zone_plan(config, name) for name in config.zones or [DEFAULT_ZONE]]
         for number, alert in enumerate(config.alerts, 1):

@@ -159,6 +159,16 @@ def test_young_history_at_the_cap_gives_up_detail_before_days(archive):
     assert survey(archive, T0, T0 + 6 * HOUR_S).usages[0].sweeps == 360
 
 
+def test_minute_that_is_written_again_keeps_what_a_late_node_added(archive):
+    for start_s in range(T0, T0 + 60, 15):
+        watch(archive, start_s, start_s + 15, A)
+        if start_s == T0 + 30:
+            watch(archive, T0, T0 + 5, B, late_node="a")
+        list(archive.summarise())
+    uses = {use.channel.name: (use.observed, use.occupied) for use in survey(archive, T0, T0 + 60).channels}
+    assert (uses["89.1"], uses["91.1"]) == ((60, 60), (60, 5))
+
+
 def test_open_event_is_one_row_however_often_it_is_written(archive):
     for start_s in range(T0, T0 + 200, 20):
         watch(archive, start_s, start_s + 20, A)

@@ -21,6 +21,7 @@ class Chronicle:
         self._zone, self._late_node = zone, late_node
         self._minutes: dict[tuple[int, Grid], Usage] = {}
         self._changed: set[tuple[int, Grid]] = set()
+        self._row_ids: dict[tuple[int, Grid], int | None] = {}
         self._tracker = EventTracker()
         self._ended: list[tuple[Event, Iterable[str]]] = []
         self._last_bands: list[tuple[Band, ...]] = []
@@ -64,8 +65,10 @@ class Chronicle:
         """Store what is new, and forget the minutes that are over, or else all."""
         if not self._changed:
             return
-        for start_s, grid in self._changed:
-            store_slice(db, self._zone, MINUTE_S, start_s, self._minutes[start_s, grid])
+        self._row_ids = {
+            key: store_slice(db, self._zone, MINUTE_S, key[0], self._minutes[key], self._row_ids.get(key))
+            for key in self._changed
+        }
         self._end(self._tracker.open)
         slack_s = 0.0 if self._late_node is None else SAME_MOMENT_S
         for event, hearers in self._ended:
@@ -75,4 +78,5 @@ class Chronicle:
         self._minutes = {key: usage for key, usage in self._minutes.items() if 0 <= self._last_s - key[0] < MINUTE_S}
         if forget:
             self._minutes = {}
+        self._row_ids = {key: row_id for key, row_id in self._row_ids.items() if key in self._minutes}
         self._changed, self._ended, self._observed = set(), [], self._observed[-1:]

@@ -28,7 +28,7 @@ INSERT INTO summarised VALUES (0);
 
 -- How each bin was used from start_s for step_s. The profile is the part of the usage that plots need.
 CREATE TABLE slices (
-    id INTEGER PRIMARY KEY,
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
     zone TEXT, step_s INTEGER, start_s INTEGER, grid TEXT, sweeps INTEGER, profile BLOB, usage BLOB,
     UNIQUE (zone, step_s, start_s, grid)
 );

@@ -42,19 +42,25 @@ class Profile(NamedTuple):
     floor_db: Floats
 
 
-def store_slice(db: sqlite3.Connection, zone: str, step_s: int, start_s: int, usage: Usage) -> None:
-    """Lay a view of a slice over what is stored of it."""
+def store_slice(
+    db: sqlite3.Connection, zone: str, step_s: int, start_s: int, usage: Usage, own_id: int | None = None
+) -> int | None:
+    """Lay a view of a slice over what is stored of it.
+
+    Gives the row's id if it holds this view alone. Pass that with the view's next state, which then just replaces it.
+    """
     usage = copy(usage)
     # Without the hops, so that a late node's bins meet the same bins of the fused verdict.
     usage.grid = Grid(tuple(Span(float(span[0]), float(span[1]), int(span[2])) for span in usage.grid.spans))
     key = (zone, step_s, start_s, json.dumps(usage.grid.spans))
-    query = "SELECT usage FROM slices WHERE zone = ? AND step_s = ? AND start_s = ? AND grid = ?"
-    if stored := db.execute(query, key).fetchone():
+    query = "SELECT usage FROM slices WHERE zone = ? AND step_s = ? AND start_s = ? AND grid = ? AND id IS NOT ?"
+    if stored := db.execute(query, (*key, own_id)).fetchone():
         usage = overlay(Usage.from_bytes(stored[0]), usage)
     row = (*key, usage.sweeps, _pack_profile(usage), usage.to_bytes())
-    db.execute("REPLACE INTO slices VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", row)
+    row_id = db.execute("REPLACE INTO slices VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", row).lastrowid
     if coarser_s := COARSER.get(step_s):
         db.execute("REPLACE INTO outdated VALUES (?, ?, ?)", (coarser_s, start_s // coarser_s * coarser_s, zone))
+    return None if stored else row_id
 
 
 def _pack_profile(usage: Usage) -> bytes:
