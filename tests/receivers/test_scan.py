@@ -77,7 +77,9 @@ def test_a_mistake_gets_one_line(arguments, cause):
 def test_free_scan_offers_no_channel_on_a_tone(dongle):
     tones_hz = [99.305e6, 99.705e6]
     dongle.set(tones=tuple((hz, 8) for hz in tones_hz))
-    free = bandwatch("free", "--scan", "99M:100.5M", "--width", "200k", "--sweeps", 4, "--format", "jsonl")
+    receiver = ["--sweeps", 4, "--gain", 44.5, "--ppm", -3]
+    free = bandwatch("free", "--scan", "99M:100.5M", "--width", "200k", "--format", "jsonl", *receiver)
+    assert (dongle.calls("gain"), dongle.calls("ppm"), any(dongle.calls("bias_tee"))) == ([445], [-3], False)
     channels = [json.loads(line) for line in free.stdout.splitlines()]
     assert channels, free.stderr
     assert not any(channel["start_hz"] < hz < channel["stop_hz"] for channel in channels for hz in tones_hz)

@@ -55,6 +55,9 @@ class DongleProcess:
             answer = {"died": f"the dongle hangs: it has not answered for {format_seconds(round(timeout_s, 1))}"}
         except (OSError, ValueError):
             answer = {"died": "the dongle's driver has crashed"}
+        except KeyboardInterrupt:
+            self.close()  # or Python would wait at its exit for the thread that waits for the answer
+            raise
         if failure := _failure(answer):
             self.close()
             raise ReceiverError(failure)
