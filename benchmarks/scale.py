@@ -42,6 +42,7 @@ class Case:
     bins: int = 2048
     period_s: float = 1.0
     has_flooder: bool = False
+    backlog_s: int = 0  # of reports in each spool at the start, as after an outage
 
     @property
     def nodes(self) -> int:
@@ -55,6 +56,7 @@ CASES = {
     "crowd": Case(1, 100),
     "million": Case(1, 3, bins=1_024_000, period_s=5.0),
     "flood": Case(50, 10, has_flooder=True),
+    "backlog": Case(100, 10, backlog_s=10),
     "beyond": Case(100, 10, period_s=0.4),
 }
 
@@ -157,6 +159,8 @@ def run(case: Case, seconds: float, cores: list[int]) -> Result:
             flooder.start()
             cleanup.callback(flooder.kill)
 
+        for node in nodes:
+            node.spool, node.made = {at: time.time() - 100 + at for at in range(case.backlog_s)}, case.backlog_s
         process = psutil.Process(center.pid)
         cpu_s, began_s = _cpu_s(process), time.monotonic()
         _drive(zones, case.period_s, seconds, lambda: memory_mb.append(process.memory_info().rss / 1e6), sent_s)
@@ -174,7 +178,7 @@ def run(case: Case, seconds: float, cores: list[int]) -> Result:
         return Result(
             made=made,
             stored=int(stored),
-            live_ratio=1 - late / made,
+            live_ratio=(made - late) / (made - case.backlog_s * case.nodes),
             core_ratio=core_ratio,
             memory_mb=memory_mb,
             latencies_s=latencies_s,
@@ -190,11 +194,12 @@ def _describe(name: str, case: Case, result: Result) -> str:
     last_third = result.memory_mb[-len(result.memory_mb) // 3 :]
     report_ms = 1000 * result.core_ratio * case.period_s / case.nodes
     capacity = "passed, and the center said so" if result.said_so else "not reached"
-    flooder = ", and one node that floods" if case.has_flooder else ""
+    trouble = ", and one node that floods" if case.has_flooder else ""
+    trouble += f", after an outage of {case.backlog_s} s" if case.backlog_s else ""
     memory_goal, flat_goal, latency_goal = GOALS if name == "fleet" else ("", "", "")
     return f"""\
-{name}: {case.nodes:,} nodes in {case.zones} zones, {case.bins:,} bins every {case.period_s:g} s{flooder}
-  reports   {result.made:,} made, {result.stored:,} in history (goal: all), {result.live_ratio:.2%} of them live
+{name}: {case.nodes:,} nodes in {case.zones} zones, {case.bins:,} bins every {case.period_s:g} s{trouble}
+  reports   {result.made:,} made, {result.stored:,} in history (goal: all), {result.live_ratio:.2%} live
   CPU       {result.core_ratio:.1%} of one core, {report_ms:.2f} ms a report, with {result.trainings} trainings
   memory    {max(result.memory_mb):.0f} MB at most{memory_goal}
             {last_third[-1] - last_third[0]:+.0f} MB over the last third{flat_goal}

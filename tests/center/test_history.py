@@ -14,7 +14,7 @@ from bandwatch.errors import BandwatchError
 from bandwatch.spectrum import Grid, Status
 from bandwatch.wire import Report, pack_decision
 from bandwatch_fusion.config import HistorySettings
-from bandwatch_fusion.history import latecomers, questions, thinning
+from bandwatch_fusion.history import questions, thinning
 from bandwatch_fusion.history.archive import Archive
 from bandwatch_fusion.history.coverage import earliest_s
 from bandwatch_fusion.history.database import open_for_writing, size_bytes
@@ -140,12 +140,11 @@ def test_report_in_an_open_round_reaches_the_summaries_after_a_crash(tmp_path):
     assert [event[2:4] for event in survey(opened(tmp_path / "history.sqlite"), T0, T0 + 30).events] == [A]
 
 
-def test_backlog_that_comes_in_pieces_or_outgrows_its_queue_adds_up(archive, monkeypatch):
-    monkeypatch.setattr(latecomers, "MAX_WAITING_BYTES", 10_000)
+def test_backlog_that_comes_in_pieces_adds_up(archive):
     for start_s in range(T0, T0 + 120, 15):
         for node in "ab":
             watch(archive, start_s, start_s + 15, *[A] * (start_s == T0 + 30), late_node=node)
-        list(archive.late.make_room())
+        list(archive.summarise())
     (usage,) = survey(archive, T0, T0 + 120, *A).usages
     assert (usage.sweeps, usage.occupied.max()) == (120, 15)
 

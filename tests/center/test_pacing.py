@@ -1,10 +1,12 @@
 """Back-pressure, against a model of a center whose work takes time."""
 
 import threading
+import time
 
 import pytest
 
 from bandwatch_fusion import priority
+from bandwatch_fusion.history.latecomers import Latecomers
 from bandwatch_fusion.ingest.pacing import Pacer, work_of
 from tests.system.harness import wait_for
 from tests.system.scripted import decided
@@ -70,6 +72,17 @@ def test_other_work_waits_while_fusion_has_some(monkeypatch):
         assert done == [0]
     other.join()
     assert done == [0, 1, 2]
+
+
+def test_backlog_waits_for_room_while_live_reports_go_on(center, monkeypatch):
+    node, old = center.node("a"), decided(time_s=time.time() - 60)
+    with monkeypatch.context() as patched:
+        patched.setattr(Latecomers, "fill_ratio", 1.5)
+        key = node.send(old, live=False)
+        node.deliver(decided())
+        assert key not in node.acknowledged
+        assert center.metric("bandwatch_rejected_messages_total", reason="throttled") == 1
+    node.deliver(old, number=key[1], live=False)
 
 
 def test_center_behind_a_slow_disk_says_so_and_slows_its_nodes(center, monkeypatch):

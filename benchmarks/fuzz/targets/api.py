@@ -1,6 +1,7 @@
 """Every route of the web application, on a center that holds a verdict and some history."""
 
 import asyncio
+import atexit
 import json
 import logging
 import tempfile
@@ -44,7 +45,9 @@ BODIES = [b"", b"{}", b'{"zone": "default"}', b'{"zone": "default", "version": "
 def _served():
     """The center has stopped by the time it is asked. Its last sweep was so slow that it stays fresh for an hour."""
     logging.disable()
-    scratch = tempfile.TemporaryDirectory()
+    scratch, loop = tempfile.TemporaryDirectory(), asyncio.new_event_loop()
+    atexit.register(scratch.cleanup)
+    atexit.register(loop.close)
     with LocalCenter(Path(scratch.name), '[zones.default]\nranges = "88M:90.56M"') as center:
         node = center.node("a")
         for age_s in range(9000, 0, -300):
@@ -56,7 +59,7 @@ def _served():
         for path, operations in app.openapi()["paths"].items()
         for method, operation in operations.items()
     ]
-    return app, [*routes, ("GET", "/", []), ("GET", "/{name}", [])], asyncio.new_event_loop(), scratch
+    return app, [*routes, ("GET", "/", []), ("GET", "/{name}", [])], loop
 
 
 def seeds():
@@ -82,7 +85,7 @@ def mutate(rng, seeds):
 
 
 def run(data):
-    app, _, loop, _ = _served()
+    app, _, loop = _served()
     method, path, query, headers, body = json.loads(data)
     scope = {
         "type": "http",

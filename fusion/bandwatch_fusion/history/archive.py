@@ -59,7 +59,8 @@ class Archive:
         for _, of_one_node in groupby(reports.unsummarised(self.db, self._replay_to_id), lambda report: report.node):
             for report in of_one_node:
                 replayed.add(report)
-                yield from replayed.make_room()
+                if replayed.fill_ratio > 1:
+                    yield from replayed.summarise()
             yield from replayed.summarise()
         self._replay_to_id = 0
 

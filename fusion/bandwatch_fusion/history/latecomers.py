@@ -4,7 +4,7 @@ They wait packed, in a hundredth of a summary's memory, so a whole fleet's backl
 """
 
 import sqlite3
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from itertools import groupby
 
@@ -26,17 +26,17 @@ class Latecomers:
     def __init__(self, db: sqlite3.Connection, on_malformed: Callable[[str, BandwatchError], None]) -> None:
         self._db, self._on_malformed = db, on_malformed
         self._waiting: defaultdict[Stream, list[StoredReport]] = defaultdict(list)
-        self._waiting_bytes: Counter[Stream] = Counter()
+        self._waiting_bytes = 0
         self._kept: dict[Stream, Chronicle] = {}  # the longest unused first
+
+    @property
+    def fill_ratio(self) -> float:
+        """Any thread may ask."""
+        return self._waiting_bytes / MAX_WAITING_BYTES
 
     def add(self, report: StoredReport) -> None:
         self._waiting[report.zone, report.node].append(report)
-        self._waiting_bytes[report.zone, report.node] += len(report.packed) + REPORT_BYTES
-
-    def make_room(self) -> Iterator[None]:
-        """Summarise the longest queues, in short steps, while too much waits."""
-        while self._waiting_bytes.total() > MAX_WAITING_BYTES:
-            yield from self._summarise(self._waiting_bytes.most_common(1)[0][0])
+        self._waiting_bytes += len(report.packed) + REPORT_BYTES
 
     def summarise(self) -> Iterator[None]:
         """All that waits now, in short steps."""
@@ -44,12 +44,12 @@ class Latecomers:
             yield from self._summarise(stream)
 
     def _summarise(self, stream: Stream) -> Iterator[None]:
-        reports = sorted(self._waiting.pop(stream, ()), key=lambda report: report.time_s)
-        del self._waiting_bytes[stream]
+        reports = sorted(self._waiting.pop(stream), key=lambda report: report.time_s)
         chronicle = self._kept.pop(stream, None) or Chronicle(*stream)
         for _, of_one_minute in groupby(reports, lambda report: report.time_s // MINUTE_S):
             for report in of_one_minute:
                 self._take(chronicle, report)
+                self._waiting_bytes -= len(report.packed) + REPORT_BYTES
                 yield
             chronicle.write(self._db)
         self._kept[stream] = chronicle

@@ -64,9 +64,10 @@ class Recorder:
         """For how long the present batch has kept the next one waiting."""
         return time.monotonic() - self._batch_s if self._arrivals else 0.0
 
-    @property
-    def is_full(self) -> bool:
-        return self._waiting_bytes > MAX_WAITING_BYTES
+    def has_room(self, is_live: bool) -> bool:
+        """A backlog gets only half the room, so that it never costs a live report its place."""
+        fill_ratio = max(self._waiting_bytes / MAX_WAITING_BYTES, self._archive.late.fill_ratio / 2)
+        return fill_ratio < (1.0 if is_live else 0.5)
 
     @property
     def is_alive(self) -> bool:
@@ -132,7 +133,6 @@ class Recorder:
             if is_new and arrival.counts and not arrival.is_fused:
                 report = arrival.report
                 self._archive.late.add(StoredReport(arrival.node, arrival.zone, report.time_s, report.packed))
-        list(self._giving_way(self._archive.late.make_room()))
 
     def _do_chores(self) -> None:
         """Until the next batch is due."""
@@ -151,7 +151,8 @@ class Recorder:
                 spent_s += time.thread_time() - cpu_s
                 yield True
                 cpu_s = time.thread_time()
-            while time.monotonic() < began_s + min(max(spent_s / CHORES_SHARE, CHORES_S), LONGEST_CHORES_S):
+            due_s = began_s + min(max(spent_s / CHORES_SHARE, CHORES_S), LONGEST_CHORES_S)
+            while time.monotonic() < due_s and self._archive.late.fill_ratio < 0.5:
                 yield False
 
 

@@ -77,8 +77,8 @@ class Intake:
         node.last_seen_s = now_s = time.time()
         if isinstance(message, Heartbeat):
             self._answer(node, message, envelope, now_s)
-        elif self._center.recorder.is_full:
-            self._center.rejections.count("throttled", node.name, "the disk does not keep up")
+        elif not self._center.recorder.has_room(message.live):
+            self._center.rejections.count("throttled", node.name, "history does not keep up, so it must come again")
         elif message.time_s > now_s + MAX_AHEAD_S and time.monotonic() < self._center.jumped_s + RESYNC_S:
             self._center.rejections.count("clock_jump", node.name, "it will come again, with the center's new time")
         else:
