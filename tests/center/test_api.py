@@ -49,6 +49,11 @@ def test_occupancy_names_the_band_and_who_heard_it(heard):
     assert signal["active"] and list(signal["heard_by"]) == [MARKUP] and signal["on_ratio"] == 1
 
 
+def test_signal_is_heard_by_as_at_its_strongest(heard):
+    heard.fused([(heard.speaker, decided(A, snr_db=3, duration_s=40))])
+    assert heard.get("signals")["signals"][0]["heard_by"] == {MARKUP: pytest.approx(20, abs=0.5)}
+
+
 def test_pictures_keep_a_narrow_peak_and_zoom_to_the_bins(heard):
     whole = heard.get("spectrum", columns=41)
     assert whole["status"] == "0" * 5 + "1" + "0" * 20 + "4" + "0" * 14

@@ -152,6 +152,7 @@ class Recorder:
                 yield True
                 cpu_s = time.thread_time()
             due_s = began_s + min(max(spent_s / CHORES_SHARE, CHORES_S), LONGEST_CHORES_S)
+            yield False
             while time.monotonic() < due_s and self._archive.late.fill_ratio < 0.5:
                 yield False
 

@@ -49,7 +49,7 @@ class LiveZone:
         self._lock = threading.Lock()
         self._earlier: dict[Grid, Usage] = {}
         self._lately: dict[Grid, Usage] = {}
-        self._last_heard: OrderedDict[float, Band] = OrderedDict()  # by start, the latest last
+        self._best_heard: OrderedDict[float, tuple[Band, float]] = OrderedDict()  # and when; by start, latest last
 
     @property
     def trust(self) -> Mapping[str, Trust]:
@@ -117,12 +117,17 @@ class LiveZone:
             if verdict.grid not in self._lately:
                 self._lately = dict(list(self._lately.items())[1 - MAX_GRIDS :]) | {verdict.grid: Usage(verdict.grid)}
             self._lately[verdict.grid].add(verdict)
-            for band in verdict.bands:
-                self._last_heard.pop(band.start_hz, None)
-                self._last_heard[band.start_hz] = band
-            while len(self._last_heard) > len(verdict.bands) + REMEMBERED_BANDS:
-                self._last_heard.popitem(last=False)
+            self._remember_bands(verdict.bands)
         return verdict
+
+    def _remember_bands(self, bands: tuple[Band, ...]) -> None:
+        now_s = time.monotonic()
+        for band in bands:
+            best, best_s = self._best_heard.pop(band.start_hz, (band, now_s))
+            is_better = band.snr_db >= best.snr_db or now_s - best_s > LATELY_S
+            self._best_heard[band.start_hz] = (band, now_s) if is_better else (best, best_s)
+        while len(self._best_heard) > len(bands) + REMEMBERED_BANDS:
+            self._best_heard.popitem(last=False)
 
     def _age(self) -> None:
         if (age_s := time.monotonic() - self._lately_from_s) > LATELY_S:
@@ -143,10 +148,12 @@ class LiveZone:
             return min([now_s, *(usage.first_s for usage in [*self._earlier.values(), *self._lately.values()])])
 
     def hearers(self, start_hz: float, stop_hz: float) -> Mapping[str, float]:
-        """Who last heard the signal in a range, and how strongly."""
+        """Who heard the signal in a range when it was strongest lately, and how strongly."""
+        since_s = time.monotonic() - 2 * LATELY_S
         with self._lock:
-            last = [band for band in self._last_heard.values() if start_hz <= band.centre_hz < stop_hz]
-        return last[-1].heard_by if last else {}
+            lately = [band for band, heard_s in self._best_heard.values() if heard_s > since_s]
+        within = [band for band in lately if start_hz <= band.centre_hz < stop_hz]
+        return max(within, key=lambda band: band.snr_db).heard_by if within else {}
 
     def usages(self) -> list[Usage]:
         """Copies of the last minutes' use. Only the one on the grid of a fresh verdict is current."""
