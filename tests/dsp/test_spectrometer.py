@@ -3,7 +3,7 @@ import sys
 
 import numpy as np
 import pytest
-from scipy.signal import welch
+from scipy.signal import get_window, welch
 
 from bandwatch import BandwatchError, Status
 from bandwatch.dsp.samples import is_clipped
@@ -25,6 +25,17 @@ def test_it_agrees_with_scipy(bins):
     _, power = welch(samples, nperseg=bins, detrend=False, return_onesided=False, scaling="spectrum")
     errors_db = Spectrometer(bins).measure(raw).power_db - 10 * np.log10(np.fft.fftshift(power))
     assert abs(np.delete(errors_db, bins // 2 + np.arange(-1, 2))).max() < 0.02
+
+
+@pytest.mark.parametrize(("sample_format", "dtype", "zero"), [("cu8", "u1", 127.5), ("ci16_be", ">i2", 0)])
+def test_folding_agrees_with_scipy_on_every_other_bin_of_a_flat_topped_window(sample_format, dtype, zero):
+    raw = encode(noise(SAMPLES, 0.1) + tone(SAMPLES, -0.3137, 0.2), dtype)
+    samples = ((np.frombuffer(raw, dtype) - zero) / (zero or 32768)).view(complex)
+    window = get_window(("tukey", 2 / 3), 384)
+    _, power = welch(samples, 1, window, 384, 128, 512, detrend=False, return_onesided=False, scaling="spectrum")
+    power_db = Spectrometer(256, sample_format, is_folded=True).measure(raw).power_db
+    errors_db = power_db - 10 * np.log10(np.fft.fftshift(power[::2]))
+    assert abs(np.delete(errors_db, [127, 128, 129])).max() < 0.02
 
 
 @either_framing
@@ -95,6 +106,7 @@ def test_too_few_samples_are_refused():
         measure(noise(1000))
 
 
-def test_scipy_stays_unloaded_and_loadable():
-    script = "import sys, bandwatch.dsp.spectrometer; assert 'scipy' not in sys.modules; import scipy.fftpack"
+def test_heavy_libraries_stay_unloaded_and_loadable():
+    script = "import sys, bandwatch.dsp.spectrometer; "
+    script += "assert not {'scipy', 'numba'} & sys.modules.keys(); import scipy.fftpack"
     subprocess.run([sys.executable, "-c", script], check=True)

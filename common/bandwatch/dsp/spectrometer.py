@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from bandwatch.dsp.framing import DEAF_SHARE, FoldedFrames, HannFrames
+from bandwatch.dsp.framing import DEAF_SHARE, HannFrames
 from bandwatch.dsp.samples import Raw, clipped_extent, parse_sample_format
 from bandwatch.errors import BandwatchError
 from bandwatch.spectrum import Floats, Status
@@ -30,7 +30,7 @@ class Spectrum(NamedTuple):
 class Spectrometer:
     """Averages overlapping frames. It owns its buffers: reuse it, and in one thread only.
 
-    `is_folded` halves the work, at the price that `FoldedFrames` states.
+    `is_folded` takes a third of the time, at the price that `bandwatch.dsp.folding` states.
     """
 
     def __init__(self, bins: int, sample_format: str = "cu8", *, is_folded: bool = False) -> None:
@@ -39,11 +39,15 @@ class Spectrometer:
         self.bins = bins
         self._format_name = sample_format
         self._format = parse_sample_format(sample_format)
-        batch = max(BATCH_SAMPLES * (2 if is_folded else 1) // bins, 1)  # folding has fewer buffers
-        self._framing = (FoldedFrames if is_folded else HannFrames)(bins, batch)
+        batch = max(BATCH_SAMPLES // bins, 1)
+        if is_folded:
+            from bandwatch.dsp.folding import FoldedFrames
+
+            self._framing: HannFrames | FoldedFrames = FoldedFrames(bins, batch, self._format.dtype)
+        else:
+            self._framing = HannFrames(bins, batch)
         self._stride = 2 * self._framing.stride  # in values, of which a sample has two
         self._values = self._framing.values
-        self._ones = np.ones(batch, np.float32)
         self.restart()
 
     def restart(self) -> None:
@@ -88,7 +92,7 @@ class Spectrometer:
         count = (self._held - self.bins) // self._stride
         spectra = self._framing.spectra(count)
         dc = spectra.view(np.complex64).take(DC_BINS, axis=1)
-        self._squares += self._ones[:count] @ np.square(spectra, out=spectra)
+        self._squares += self._framing.sum_squares(spectra)
         self.frames += count
         used = count * self._stride
         self._held -= used
