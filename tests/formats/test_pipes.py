@@ -1,6 +1,7 @@
 import io
 import os
 from concurrent.futures import ThreadPoolExecutor
+from itertools import islice
 
 import pytest
 
@@ -33,6 +34,15 @@ def test_a_sweep_is_given_before_the_next_arrives(record, options, first):
             while len(received) < count:
                 received.append(pool.submit(lambda: next(opening.result())).result(timeout=30))
     r.assert_same(received, r.sweeps_of(content, **options))
+
+
+def test_a_sweep_with_all_the_known_hops_does_not_wait_for_silence(monkeypatch):
+    monkeypatch.setattr("bandwatch.formats.source.PAUSE_S", 3600)
+    reading, writing = os.pipe()
+    with ThreadPoolExecutor(1) as pool, os.fdopen(reading, "rb") as stream, os.fdopen(writing, "wb", 0) as pipe:
+        pipe.write(r.rtl_power(sweeps=2).encode())
+        received = pool.submit(lambda: list(islice(read(stream), 2))).result(timeout=30)
+    r.assert_same(received, r.sweeps_of(r.rtl_power(sweeps=2)))
 
 
 class Trickle(io.RawIOBase):

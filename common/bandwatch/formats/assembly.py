@@ -4,13 +4,14 @@ import math
 from collections import deque
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from bandwatch.errors import BandwatchError
 from bandwatch.formats.hops import INTERLEAVED_HOPS, Hops, Layout, Shape, shapes_of
+from bandwatch.formats.source import Pause
 from bandwatch.spectrum import MAX_BINS, Ints, Sweep
 
 MAX_HOPS = 1 << 16  # in a sweep; 6 GHz in hops of 100 kHz
@@ -19,18 +20,12 @@ NARROWED_AFTER = 3  # sweeps in a row without the same hops: the range was chang
 RETUNE_S = 2.0  # a longer silence, before a hop somewhere else, lies between two recordings
 
 
-class Pause(NamedTuple):
-    """A pipe has fallen silent."""
-
-    ends_sweep: bool = False  # as far as the format itself tells
-
-
 def assemble(batches: Iterable[Hops | Pause]) -> Iterator[Sweep]:
     """The sweeps of a stream of hops."""
     assembler = _Assembler()
     for batch in batches:
-        yield from assembler.add(batch) if isinstance(batch, Hops) else assembler.flush(batch.ends_sweep)
-    yield from assembler.flush(ends_sweep=True)
+        yield from assembler.add(batch) if isinstance(batch, Hops) else assembler.flush(batch)
+    yield from assembler.flush(Pause(ends_sweep=True))
 
 
 class _Assembler:
@@ -56,11 +51,11 @@ class _Assembler:
         elif not self._may_be_regular(self._waiting_hops) or self._waiting_levels > MAX_BINS:
             yield from self._cut(follow_all=self._waiting_levels > MAX_BINS)
 
-    def flush(self, ends_sweep: bool) -> Iterator[Sweep]:
+    def flush(self, pause: Pause) -> Iterator[Sweep]:
         """No more hops are at hand. A sweep need not wait for the next one to begin, if it is plainly whole."""
         if self._waiting and not self._boundary.shapes:
             yield from self._cut(follow_all=True)
-        if self._waiting and (ends_sweep or self._boundary.is_whole()):
+        if self._waiting and (pause.ends_sweep or self._boundary.is_whole(pause.is_long)):
             yield from self._cut(first_count=self._waiting_hops)
 
     def _may_be_regular(self, hops: int) -> bool:
@@ -151,13 +146,13 @@ class _Boundary:
             self._turned_at = count
         return 0
 
-    def is_whole(self) -> bool:
-        """Whether it has every hop expected or, with nothing to go by, is from a tool that writes a sweep at once."""
+    def is_whole(self, has_waited: bool) -> bool:
+        """Whether it has every hop expected or, failing that, its tool writes a sweep at once and has gone quiet."""
         if self._last is None:
             return False
         if all(shape in self._expected for shape in self.shapes.values()):
             return len(self.shapes) == len(self._expected)
-        return self._last[3]
+        return has_waited and self._last[3]
 
 
 def _regular_sweeps(table: NDArray[Any], layout: Layout) -> NDArray[Any]:

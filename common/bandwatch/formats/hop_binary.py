@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bandwatch.formats.assembly import Pause, assemble
+from bandwatch.formats.assembly import assemble
 from bandwatch.formats.fields import to_decibels
 from bandwatch.formats.hop_rows import HACKRF_ROW_HZ
 from bandwatch.formats.hops import Hops, is_plausible
-from bandwatch.formats.source import Source
+from bandwatch.formats.source import Pause, Source
 from bandwatch.formats.stamps import is_time
 from bandwatch.spectrum import MAX_BINS, Sweep
 
@@ -75,5 +75,4 @@ def _hops(source: Source, records: Records) -> Iterator[Hops | Pause]:
         levels = np.where(np.isfinite(values), values, np.float32("nan"))
         is_linear = records is SOAPY and not (levels < 0).any()
         yield Hops.one(to_decibels(levels) if is_linear else levels, **fields)
-        if source.has_paused():
-            yield Pause()
+        yield from source.pauses()

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from bandwatch.formats.assembly import MAX_HOPS, Pause, assemble
+from bandwatch.formats.assembly import MAX_HOPS, assemble
 from bandwatch.formats.fields import (
     GARBLED,
     MAX_LINEAR_POWER,
@@ -22,7 +22,7 @@ from bandwatch.formats.fields import (
 from bandwatch.formats.hop_rows import HACKRF_ROW_HZ, Row, interpret
 from bandwatch.formats.hops import HOP, ROUNDING_HZ, Hops
 from bandwatch.formats.options import ReadOptions
-from bandwatch.formats.source import Source
+from bandwatch.formats.source import Pause, Source
 from bandwatch.formats.stamps import StampReader
 from bandwatch.formats.table import DELIMITERS, decimal_mark, ends_mid_number, is_remark, plain_number, split_cells
 from bandwatch.spectrum import Floats, Ints, Sweep
@@ -74,7 +74,7 @@ def _is_soapy(low: bytes) -> bool:
 
 def read_hop_csv(source: Source, dialect: Dialect, options: ReadOptions) -> Iterator[Sweep]:
     parser = _Parser(source, dialect, options)
-    return assemble(parser.parse(block) if block else Pause() for block in source.line_blocks())
+    return assemble(block if isinstance(block, Pause) else parser.parse(block) for block in source.line_blocks())
 
 
 @lru_cache(MAX_HOPS)

@@ -10,7 +10,7 @@ import numpy as np
 
 from bandwatch.errors import BandwatchError
 from bandwatch.formats.fields import GARBLED, MAX_LEVEL, parse_number
-from bandwatch.formats.source import Source
+from bandwatch.formats.source import Pause, Source
 from bandwatch.formats.table import DELIMITERS, decimal_mark, ends_mid_number, plain_number, split_cells
 from bandwatch.spectrum import Floats, Ints
 
@@ -89,13 +89,13 @@ def _have_split_decimals(rows: list[list[str]]) -> bool:
     return is_split and len({row[-1] for row in rows}) > 1
 
 
-def numbered_lines(source: Source, columns: Columns) -> Iterator[tuple[int, str] | None]:
-    """Each line with its number, and None for a pause. A last line that ends in mid-number is damage."""
+def numbered_lines(source: Source, columns: Columns) -> Iterator[tuple[int, str] | Pause]:
+    """Each line with its number. A last line that ends in mid-number is damage."""
     number = 0
     recent: list[str] = []
     for block in source.line_blocks():
-        if not block:
-            yield None
+        if isinstance(block, Pause):
+            yield block
             continue
         *lines, unfinished = block.decode(errors="replace").replace("\ufeff", "").split("\n")
         yield from enumerate(lines, number + 1)

@@ -8,12 +8,12 @@ from collections.abc import Iterator
 import numpy as np
 
 from bandwatch.errors import BandwatchError
-from bandwatch.formats.assembly import MAX_HOPS, Pause, assemble
+from bandwatch.formats.assembly import MAX_HOPS, assemble
 from bandwatch.formats.fields import MAX_LINEAR_POWER, to_decibels
 from bandwatch.formats.hops import Hops, is_plausible
 from bandwatch.formats.options import ReadOptions
 from bandwatch.formats.points import MAX_OFF_BINS, Columns, numbered_lines, sniff_columns
-from bandwatch.formats.source import Source
+from bandwatch.formats.source import Pause, Source
 from bandwatch.formats.stamps import StampReader
 from bandwatch.spectrum import MAX_BINS, Floats, Sweep
 
@@ -48,10 +48,10 @@ class _Parser:
     def hops(self) -> Iterator[Hops | Pause]:
         blank_lines = 0  # one ends a hop and two end a sweep, but a spreadsheet adds and drops them
         for numbered in numbered_lines(self._source, self._columns):
-            if numbered is None:
+            if isinstance(numbered, Pause):
                 if blank_lines:
                     yield from self._finish_hop()
-                    yield Pause(ends_sweep=blank_lines > 1)
+                    yield numbered._replace(ends_sweep=blank_lines > 1)
                 continue
             number, line = numbered
             line = line.strip(' \t,;"')

@@ -10,7 +10,7 @@ import tarfile
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from typing import IO
+from typing import IO, NamedTuple
 
 from bandwatch.errors import BandwatchError
 from bandwatch.formats.damage import Damage
@@ -25,6 +25,13 @@ _TEXT_BYTES = bytes(range(ord(" "), ord("{"))) + b"\t\r\n"  # quiet unsigned sam
 
 def looks_like_text(head: bytes) -> bool:
     return len(head[:SNIFFED_BYTES].translate(None, _TEXT_BYTES)) <= len(head[:SNIFFED_BYTES]) / 4
+
+
+class Pause(NamedTuple):
+    """A pipe has fallen silent."""
+
+    is_long: bool = False
+    ends_sweep: bool = False  # as far as the format itself tells
 
 
 class Source:
@@ -83,11 +90,14 @@ class Source:
             size -= len(chunk)
         return b"".join(chunks)
 
-    def has_paused(self) -> bool:
-        """Whether this is a pipe that stays silent for a moment."""
+    def pauses(self) -> Iterator[Pause]:
+        """One at once if this is a pipe with nothing at hand, and another if it stays so."""
         if self._pipe is None or self._ahead or os.name == "nt":  # Windows cannot wait on a pipe
-            return False
-        return not select.select([self._pipe], [], [], PAUSE_S)[0]
+            return
+        for wait_s in (0, PAUSE_S):
+            if select.select([self._pipe], [], [], wait_s)[0]:
+                return
+            yield Pause(is_long=wait_s > 0)
 
     def unpacked(self) -> "Source":
         """This source, through gzip if it is gzipped."""
@@ -109,8 +119,8 @@ class Source:
             self.read(len(codecs.BOM_UTF8))
         return self
 
-    def line_blocks(self) -> Iterator[bytes]:
-        """Whole lines, many at a time, each ended by LF but perhaps the very last. An empty block marks a pause."""
+    def line_blocks(self) -> Iterator[bytes | Pause]:
+        """Whole lines, many at a time, each ended by LF but perhaps the very last."""
         rest: list[bytes] = []
         rest_bytes, after_cr = 0, False
         while chunk := self.read():
@@ -125,8 +135,8 @@ class Source:
             rest_bytes += len(chunk) - end
             if rest_bytes > MAX_LINE_BYTES:
                 raise BandwatchError(f"a line is longer than the limit of {MAX_LINE_BYTES >> 20} MB")
-            if not rest_bytes and self.has_paused():
-                yield b""
+            if not rest_bytes:
+                yield from self.pauses()
         if rest_bytes:
             yield b"".join(rest)
 

@@ -14,7 +14,7 @@ from bandwatch.formats.fields import MAX_LINEAR_POWER, parse_number, to_decibels
 from bandwatch.formats.hops import is_plausible, shared_grid
 from bandwatch.formats.options import UNITS_HZ, ReadOptions
 from bandwatch.formats.points import SNIFFED_LINES, Columns, Stretch, numbered_lines, sniff_columns, stretches
-from bandwatch.formats.source import Source
+from bandwatch.formats.source import Pause, Source
 from bandwatch.formats.table import is_remark, plain_number, split_cells
 from bandwatch.spectrum import MAX_BINS, Floats, Span, Sweep
 
@@ -78,7 +78,7 @@ def read_trace(source: Source, heading: Heading, options: ReadOptions) -> Iterat
 def _traces(source: Source, heading: Heading) -> Iterator[Floats]:
     """Points by (frequency, level). A trace ends when its first frequency comes again."""
     numbers, has_moved = array("d"), False
-    for number, line in filter(None, numbered_lines(source, heading.columns)):
+    for number, line in (line for line in numbered_lines(source, heading.columns) if not isinstance(line, Pause)):
         if number <= heading.lines:
             continue
         point = heading.columns.point(line)
