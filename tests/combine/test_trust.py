@@ -56,6 +56,24 @@ def test_a_node_that_alone_hears_nearby_transmitters_keeps_its_trust(nearby):
     assert rates(verdicts, own)[0] == 0
 
 
+@pytest.mark.parametrize(("nodes", "caught"), [(3, 0.2), (3, 0.35), (5, 0.2)])
+def test_nodes_that_catch_different_bursts_of_the_same_transmitters_are_no_phantoms(nodes, caught):
+    bursts = [Transmitter(hz, hz + 50e3, 15.0, caught) for hz in 428.05e6 + 250e3 * np.arange(40)]
+    verdicts = fused({str(node): heard(Scene(bursts, node), str(node), range(50)) for node in range(nodes)})
+    assert not any(one.state == "phantom" for verdict in verdicts for one in verdict.trust.values())
+    assert all(rates(verdicts, bursts, node)[0] == 0 for node in range(nodes))
+
+
+def test_two_nodes_that_report_another_spectrum_in_each_sweep_do_not_vouch_for_each_other():
+    rng = np.random.default_rng(3)
+    recordings = fleet(COMMON, 5, 40)
+    for name in "xy":
+        starts_hz = rng.uniform(GRID.start_hz, GRID.stop_hz - 200e3, (40, 8))
+        scenes = [Scene([Transmitter(hz, hz + 200e3, 15.0) for hz in row]) for row in starts_hz]
+        recordings[name] = [heard(scene, name, [time_s])[0] for time_s, scene in enumerate(scenes)]
+    assert {verdict.trust[name].weight for verdict in fused(recordings)[29:] for name in "xy"} == {0}
+
+
 def test_in_an_empty_band_nothing_speaks_against_a_node():
     own = stations(10.0, heard_by=("a",))
     verdicts = fused(fleet(own, 5, 60))

@@ -11,6 +11,7 @@ MEMORY_SWEEPS = 6  # agreement falls from 1 to a tenth in 13 sweeps
 SIGNAL_MEMORY_SWEEPS = 14  # a signal that switches on and off is still one of the common signals
 SURE_SPREADS = 3.0  # a window at this height is heard as surely as a band of the node's own
 MIN_WITNESSES = 2  # one against one settles nothing
+UNTELLING_SHARE = 0.05  # if the others leave no more of the bins unmarked, meeting their bands proves nothing
 ROUNDING = 1e-3
 FLUSH_SWEEPS = 256  # before a faded memory becomes subnormal, which many processors are slow at
 MIN_SIGHTINGS = 1.5  # two within the memory: noise seldom strikes one frequency twice
@@ -34,13 +35,24 @@ class _Totals(NamedTuple):
     sweeps: float
     reported: float
     witnessed: float
-    unseconded: float  # no other node calls them occupied
+    lone: float  # no other node calls them occupied
+    lone_lately: float  # nor has done in its last sweeps
     bands: float
     occupied: float
-    occupied_unseconded: float
+    occupied_lone: float
+    occupied_lone_lately: float
     occupied_elsewhere: float
     elsewhere: float  # outside the common signals
     heard_elsewhere: float
+
+    @property
+    def unshared(self) -> float:
+        """How many of the node's occupied bins it has to itself, over how many it would by chance."""
+        padding = UNTELLING_SHARE * self.occupied + ROUNDING
+        return min(
+            (occupied_lone + padding) / (self.occupied * lone / max(self.witnessed, 1) + padding)
+            for occupied_lone, lone in ((self.occupied_lone, self.lone), (self.occupied_lone_lately, self.lone_lately))
+        )
 
 
 def hearing(round: Round) -> Floats:
@@ -74,10 +86,16 @@ class Record:
         self._sightings = np.zeros(grid.bins, np.float32)
         self._recent = np.zeros((2, grid.bins), np.float32)  # the latest sightings, and how surely the node heard them
         self._totals = np.zeros(len(_Totals._fields))
+        self._occupied_bits = np.zeros(grid.bins, np.uint16)  # a bit for each of the last sweeps
         self._has_witnesses = False
 
-    def add(self, common: Mask, heard: Floats, totals: Floats) -> None:
+    @property
+    def occupied_lately(self) -> Mask:
+        return self._occupied_bits > 0
+
+    def add(self, occupied: Mask, common: Mask, heard: Floats, totals: Floats) -> None:
         self.sweeps += 1
+        self._occupied_bits = self._occupied_bits << 1 | occupied
         self._sightings *= 1 - 1 / SIGNAL_MEMORY_SWEEPS
         self._sightings += common
         for memory, news in (self._recent[0], common), (self._recent[1], heard), (self._totals, totals):
@@ -102,25 +120,33 @@ class Record:
         )
         by_chance = min(totals.heard_elsewhere / max(totals.elsewhere, 1), 0.9)
         heard = (float(hearings / sightings) - by_chance) / (1 - by_chance)
-        unshared = totals.occupied_unseconded / max(totals.occupied * totals.unseconded / max(totals.witnessed, 1), 1)
         chance = min(totals.occupied_elsewhere / max(totals.elsewhere, 1), 1)
-        return Agreement(reported, int(is_signal.sum()), heard, chance, totals.bands / totals.sweeps, min(unshared, 1))
+        return Agreement(
+            reported, int(is_signal.sum()), heard, chance, totals.bands / totals.sweeps, min(totals.unshared, 1)
+        )
+
+
+def _unseconded(occupied: Mask) -> Mask:
+    """For each node, the bins that no other has marked."""
+    return occupied.sum(axis=0, dtype=np.int32) == occupied
 
 
 def add_round(round: Round, records: dict[str, Record], is_witness: Mask) -> None:
     """Add the round's new sweeps to their nodes' records."""
+    for node in round.nodes:
+        if node not in records or records[node].grid != round.grid:
+            records[node] = Record(round.grid)
     heard = hearing(round)
     witnessed, common = common_to_others(heard, round.known, is_witness)
     elsewhere, occupied = witnessed & ~common, witnessed & round.occupied
-    is_unseconded = round.occupied.sum(axis=0, dtype=np.int32) == round.occupied
-    starts = np.diff(occupied, prepend=False) & occupied
-    masks = witnessed, witnessed & is_unseconded, starts, occupied, occupied & is_unseconded, occupied & elsewhere
-    counts = np.bitwise_count(np.packbits([*masks, elsewhere], axis=2)).sum(axis=2, dtype=np.int32)
+    # Hopping receivers catch different bursts of one transmitter, so what the others heard lately counts as well.
+    lately = np.array([records[node].occupied_lately for node in round.nodes]) & is_witness[:, None]
+    is_lone, is_lone_lately = _unseconded(round.occupied), _unseconded(lately | round.occupied)
+    masks = [witnessed, witnessed & is_lone, witnessed & is_lone_lately, np.diff(occupied, prepend=False) & occupied]
+    masks += [occupied, occupied & is_lone, occupied & is_lone_lately, occupied & elsewhere, elsewhere]
+    counts = np.bitwise_count(np.packbits(masks, axis=2)).sum(axis=2, dtype=np.int32)
     reported = [len(decision.bands) for decision in round.decisions]
     totals = np.column_stack([np.ones(len(heard)), reported, *counts, (heard * elsewhere).sum(axis=1)])
     heard *= common
     for row in np.flatnonzero(round.is_new):
-        node = round.nodes[row]
-        if node not in records or records[node].grid != round.grid:
-            records[node] = Record(round.grid)
-        records[node].add(common[row], heard[row], totals[row])
+        records[round.nodes[row]].add(round.occupied[row], common[row], heard[row], totals[row])

@@ -13,6 +13,7 @@ from bandwatch_fusion.combine.agreement import MIN_WITNESSES, Agreement, Record,
 from bandwatch_fusion.combine.round import Round, Trust
 
 MIN_SIGNALS = 3  # a wall or a hill may well hide one or two from a sound node
+SILENT_BANDS = 0.25  # in a sweep: a node that reports next to nothing is judged on one signal fewer
 MIN_HEARD = 0.12  # twice what the noise of a node without an antenna seems to hear
 CHANCE_SPREADS = 3.0  # how far a node must beat the overlaps that its own bands would have by luck
 COUNTED_SIGNALS = 12  # more would flatter the test, as pieces of one faint signal count apart
@@ -41,7 +42,7 @@ def _unwitnessed(reported: float, before: Trust) -> Trust:
 def judge(agreement: Agreement, before: Trust) -> Trust:
     """A node's trust, from its record."""
     reported, signals, heard, chance, bands, unshared = agreement
-    if signals < (MIN_SIGNALS if before.weight == 1 else 1):
+    if signals < (1 if before.weight < 1 else MIN_SIGNALS - (reported < SILENT_BANDS)):
         return UNPROVEN if before.weight else _unwitnessed(reported, before)
     margin = 1 if before.weight == 1 else REGAIN_FACTOR
     luck = math.sqrt(chance * (1 - chance) / min(signals, COUNTED_SIGNALS))
