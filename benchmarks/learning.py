@@ -5,9 +5,11 @@ heard by the first node alone. After training, eight appear on new frequencies, 
 """
 
 import argparse
-import time
+import sys
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 from scipy.ndimage import maximum_filter1d
@@ -55,40 +57,70 @@ def errors(receiver, detector, sweeps, levelled=False):
 
 
 def run_seed(seed, rounds, scored):
+    """Each node's counts, by contender."""
     later_s = rounds + 1000.0
     receivers = make_zone(seed, later_s)
     models = {}
     for method in "auto", "nn-em":
-        job = Job(method, "v1", zones.sample_of(receivers, rounds, method))
-        start_s = time.process_time()
-        result = train(job)
-        print(f"seed {seed}, {method}: {result.outcome} in {time.process_time() - start_s:.1f} s: {result.reason}")
+        result = train(Job(method, "v1", zones.sample_of(receivers, rounds, method)))
+        print(f"seed {seed}, {method}: {result.outcome}: {result.reason}", flush=True)
         models[method] = Model.from_bytes(result.model) if result.model else None
-    totals = {name: Counter() for name in ("untrained", "auto", "one frame", "one frame, levelled", "nn-em")}
+    nodes = []
     for receiver in receivers:
         sweeps = list(receiver.sweeps(WARM_UP_SWEEPS + scored, later_s))
-        totals["untrained"].update(errors(receiver, Detector("auto"), sweeps))
-        totals["one frame"].update(errors(receiver, Detector("nn-em"), sweeps))
-        totals["one frame, levelled"].update(errors(receiver, Detector("nn-em"), sweeps, levelled=True))
-        for method, model in models.items():
-            totals[method].update(errors(receiver, Detector(method, model=model), sweeps))
-    return totals
+        nodes.append(
+            {
+                "untrained": errors(receiver, Detector("auto"), sweeps),
+                "one frame": errors(receiver, Detector("nn-em"), sweeps),
+                "levelled": errors(receiver, Detector("nn-em"), sweeps, levelled=True),
+                **{method: errors(receiver, Detector(method, model=model), sweeps) for method, model in models.items()},
+            }
+        )
+    return nodes
 
 
-def report(title, totals):
-    def row(label, name, baseline, part, whole, goal, holds):
-        before, after = (totals[key][part] / totals[key][whole] for key in (baseline, name))
-        verdict = "holds" if holds(before, after) else "FALLS SHORT"
-        print(f"  {label:42} {before:7.2%} -> {after:6.2%}  x{after / before:4.2f}  (goal {goal}: {verdict})")
+class Row(NamedTuple):
+    label: str
+    contenders: tuple[str, str]  # before and after
+    part: str
+    whole: str
+    goal: str = ""
+    holds: Callable[[float, float], bool] | None = None
 
-    print(title)
-    auto = "auto", "untrained"
-    row("auto, missed on known channels", *auto, "missed known", "known", "x0.67", lambda a, b: b <= a * 2 / 3)
-    row("auto, false", *auto, "false", "clear", "0.2%", lambda a, b: b <= 0.002)
-    row("auto, missed on new frequencies", *auto, "missed new", "new", "+5 points", lambda a, b: b <= a + 0.05)
-    row("auto, missed of what one node alone hears", *auto, "missed alone", "alone", "no more", lambda a, b: b <= a)
-    for baseline in "one frame", "one frame, levelled":
-        row(f"nn-em, wrong bins; {baseline}", "nn-em", baseline, "wrong", "bins", "x0.5", lambda a, b: b <= a / 2)
+    def shares(self, nodes):
+        totals = (sum((node[name] for node in nodes), Counter()) for name in self.contenders)
+        return [total[self.part] / total[self.whole] for total in totals]
+
+
+AUTO = "untrained", "auto"
+ROWS = [
+    Row("auto, missed on known channels", AUTO, "missed known", "known", "x0.67", lambda a, b: b <= a * 2 / 3),
+    Row("auto, false", AUTO, "false", "clear", "0.2%", lambda a, b: b <= 0.002),
+    Row("auto, missed on new frequencies", AUTO, "missed new", "new", "+5 points", lambda a, b: b <= a + 0.05),
+    Row("auto, missed of what one node alone hears", AUTO, "missed alone", "alone", "no more", lambda a, b: b <= a),
+    Row("nn-em, wrong bins", ("one frame", "nn-em"), "wrong", "bins", "x0.5", lambda a, b: b <= a / 2),
+    Row("  had the one frame been given auto's floor", ("levelled", "nn-em"), "wrong", "bins"),
+]
+
+
+def report(by_seed):
+    """Says whether every goal holds over all seeds together."""
+    nodes, all_hold = [node for zone in by_seed for node in zone], True
+    print(f"\n{'':43} {'before':>7} {'after':>7}  ratio  after, in each seed")
+    for row in ROWS:
+        before, after = row.shares(nodes)
+        each = [row.shares(zone) for zone in by_seed]
+        line = f"{row.label:43} {before:7.2%} {after:7.2%}  x{after / before:4.2f} "
+        line += "".join(f"{share:7.2%}" for _, share in each)
+        if row.holds:
+            all_hold &= (holds := row.holds(before, after))
+            seeds = f"{sum(row.holds(*shares) for shares in each)} of {len(each)} seeds"
+            line += f"  goal {row.goal}: {'holds' if holds else 'FALLS SHORT'}, in {seeds}"
+        print(line)
+    for before, after in AUTO, ("one frame", "nn-em"):
+        worst = max(node[after]["wrong"] / node[before]["wrong"] for node in nodes)
+        print(f"{after}, wrong bins at the node that gains least: x{worst:.2f}")
+    return all_hold
 
 
 def main():
@@ -97,13 +129,8 @@ def main():
     parser.add_argument("--rounds", type=int, default=180, help="in the training's sample")
     parser.add_argument("--sweeps", type=int, default=150, help="scored at each node")
     options = parser.parse_args()
-    overall = {}
     with threadpool_limits(1):
-        for seed in options.seeds:
-            totals = run_seed(seed, options.rounds, options.sweeps)
-            report(f"Seed {seed}", totals)
-            overall = {name: counts + overall.get(name, Counter()) for name, counts in totals.items()}
-    report("All seeds", overall)
+        sys.exit(not report([run_seed(seed, options.rounds, options.sweeps) for seed in options.seeds]))
 
 
 if __name__ == "__main__":

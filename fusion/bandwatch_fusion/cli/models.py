@@ -17,7 +17,7 @@ from bandwatch_fusion.cli.status import Format, Json, plain, table
 from bandwatch_fusion.client import CenterClient
 
 POLL_S = 0.25
-LEGEND = "Scores are shares of bins on the gate's rounds, by the zone's own labels; in brackets, with no model."
+LEGEND = "Scores are shares of bins, by the zone's own labels; in brackets, with no model."
 
 ZoneOption = Annotated[str | None, typer.Option("--zone", help="Needed if there are several zones.")]
 VersionArgument = Annotated[str | None, typer.Argument(help="Such as v7. By default the one in use.")]
@@ -137,19 +137,22 @@ def _zone(state: Json) -> Group:
     running = defaultdict(list)
     for node, version in sorted(state["nodes"].items()):
         running[version].append(node)
-    trainings = table("Version", "Method", "Time (UTC)", "Outcome", "Missed", "False", "Missed new", "Detail")
+    trainings = table("Version", "Time (UTC)", "Outcome", "Missed", "False", "New missed")
+    reasons = []
     for training in state["trainings"]:
         scores = training["scores"]
         shares = [
             f"{scores['candidate'][name]:{form}} ({scores['untrained'][name]:{form}})" if scores else ""
-            for name, form in (("missed", ".1%"), ("false", ".2%"), ("missed_new", ".0%"))
+            for name, form in (("missed", ".0%"), ("false", ".2%"), ("missed_new", ".0%"))
         ]
-        cells = training["version"], training["method"], training["time"][5:16].replace("T", " "), training["outcome"]
+        cells = training["version"], training["time"][5:16].replace("T", " "), training["outcome"]
         style = "bold" if training["version"] == state["version"] else ""
-        trainings.add_row(*map(plain, (*cells, *shares, training["reason"])), style=style)
+        trainings.add_row(*map(plain, (*cells, *shares)), style=style)
+        if training["outcome"] != "promoted" or style:
+            reasons.append(plain(f"{training['version']} for {training['method']}: {training['reason']}"))
     return Group(
         plain(_headline(state), "bold"),
         *(plain(f"Running {version}: {', '.join(nodes)}") for version, nodes in running.items()),
-        Group("", trainings) if state["trainings"] else Group(),
+        Group("", trainings, "", *reasons) if state["trainings"] else Group(),
         "",
     )

@@ -118,11 +118,14 @@ class Learning(Extension):
 
     def on_verdict(self, zone: str, verdict: Decision) -> None:
         settings, latest = self.center.config.learning, self.center.zones[zone].latest
-        if not (settings.enabled and latest and len(latest.round.nodes) >= FEWEST_NODES):
+        if not (
+            settings.enabled and self._method(zone) in KINDS and latest and len(latest.round.nodes) >= FEWEST_NODES
+        ):
             return
         if (sampler := self._samplers.get(zone)) is None or sampler.grid != latest.round.grid:
             sampler = self._samplers[zone] = Sampler(latest.round.grid)
-        if sampler.is_due(verdict.time_s, settings.every / MOST_ROUNDS):
+        has_room = sampler.room_for_nodes(self._sample_bytes()) >= FEWEST_NODES
+        if has_room and sampler.is_due(verdict.time_s, settings.every / MOST_ROUNDS):
             sampler.add(witnesses(latest, self._method(zone), bool(self._model(zone))), self._sample_bytes())
 
     def on_tick(self, now_s: float) -> None:
