@@ -95,7 +95,8 @@ class Record:
 
     def add(self, occupied: Mask, common: Mask, heard: Floats, totals: Floats) -> None:
         self.sweeps += 1
-        self._occupied_bits = self._occupied_bits << 1 | occupied
+        self._occupied_bits <<= 1
+        self._occupied_bits |= occupied
         self._sightings *= 1 - 1 / SIGNAL_MEMORY_SWEEPS
         self._sightings += common
         for memory, news in (self._recent[0], common), (self._recent[1], heard), (self._totals, totals):
