@@ -124,6 +124,7 @@ def test_a_node_goes_down_and_comes_back(demo, visit):
         expect(page.locator("#stamp")).to_contain_text("Stale: the last sweep is from")
         expect(hover(page, 94.2)).to_contain_text("Unknown: the data is stale")
         expect(card.locator(".state")).to_have_text("down")
+        expect(page.locator(".node").first).to_contain_text("rooftop")  # ahead of attic, which is well
         expect(page.locator("#figures")).to_contain_text("1 of 2 nodes up")
         expect(page.locator("#pulse")).to_have_text("Live")
         page.get_by_label("Kinds of event").select_option("others")

@@ -64,7 +64,7 @@ def test_from_no_nodes_to_live_to_stale(center, visit):
     expect(page.locator("#scope")).to_be_hidden()
 
     file = center.enroll("attic")
-    expect(page.get_by_role("alert")).to_contain_text("No node is reporting yet")
+    expect(page.get_by_role("alert")).to_contain_text(re.compile("No node is reporting yet.*bandwatch node FILE"))
     expect(page.locator("#welcome")).to_be_hidden()
     expect(page.locator(".node")).to_contain_text("never seen")
     expect_nothing_free(page)
@@ -80,6 +80,8 @@ def test_from_no_nodes_to_live_to_stale(center, visit):
         expect(hover(page, SPUR)).to_contain_text("Unknown: probably a spur")
         expect(hover(page, QUIET, "waterfall", 1)).to_contain_text("Free")
 
+        page.get_by_text("What was left out as unknown").click()
+        expect(page.locator("#free-doubts p")).to_contain_text("spur", use_inner_text=True)
         page.get_by_label("Width").fill("wide")
         page.get_by_label("Width").press("Tab")
         expect(page.locator("#free-note")).to_contain_text("such as")

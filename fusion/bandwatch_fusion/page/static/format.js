@@ -17,7 +17,8 @@ export const width = (hz) => scaled(hz, HERTZ_UNITS, 3);
 export const bytes = (count) => scaled(count, BYTE_UNITS, 2);
 export const frequency = (hz) => `${(hz / 1e6).toFixed(3)} MHz`;
 export const range = ([startHz, stopHz]) => `${(startHz / 1e6).toFixed(3)} to ${frequency(stopHz)}`;
-export const decibels = (db) => `${db.toFixed(1).replace("-", "−")} dB`;
+export const signed = (number) => String(number).replace("-", "−");
+export const decibels = (db) => `${signed(db.toFixed(1))} dB`;
 export const plural = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 
 /** Only nothing reads as 0%. */

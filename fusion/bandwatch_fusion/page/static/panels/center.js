@@ -100,7 +100,8 @@ const notice = (tone, headline, text) => element("p", { class: `notice ${tone}` 
 function staleNotice(zone) {
   const advice = zone.nodes_up
     ? " Nodes are connected, but send no sweeps: see Nodes below."
-    : ` Start a node, and check that it can reach port ${state.status.uplink_port} here. “bandwatch doctor” tests that.`;
+    : ` Start one with its file: “bandwatch node FILE”. It must reach port ${state.status.uplink_port} here,` +
+      " which “bandwatch doctor FILE” tests.";
   if (!zone.last_verdict) return notice("warn", "No node is reporting yet.", advice);
   const since = format.moment(format.toSeconds(zone.last_verdict));
   return notice("warn", "The data is stale.", ` The last sweep is from ${since}, so nothing is known to be free.${advice}`);

@@ -17,14 +17,17 @@ export function startNodes() {
     everyMs: () => 2000,
     load: () => getList("nodes", { zone: state.zone }, MOST_NODES),
     show({ items }) {
-      nodes = items;
-      const nodeNames = nodes.map((node) => node.name);
+      nodes = [...items.filter(isTroubled), ...items.filter((node) => !isTroubled(node))];
+      const nodeNames = items.map((node) => node.name);
       update({ nodeNames, node: nodeNames.includes(state.node) ? state.node : null });
       fill(byId("nodes"), nodes.map(card));
     },
     lose: () => fill(byId("nodes"), nodes.map((node) => card({ ...node, state: "unknown", up: false }))),
   });
 }
+
+/** These come first, so that they are not lost among a hundred others. */
+const isTroubled = (node) => node.state !== "up" || node.problems.length > 0;
 
 function card(node) {
   const link = element("button", { class: "link", ...jump({ node: node.name, from: null, to: null }) }, name(node.name));
@@ -52,7 +55,7 @@ function health({ health, method, model, reports, address }) {
     ["Floor", known(health.floor_db, format.decibels)],
     ["Gain", known(health.gain_db, format.decibels)],
     ["Sweep", known(health.sweep_s, format.duration)],
-    ["Time observed", known(health.observed_ratio, format.percent)],
+    ["Listening", known(health.observed_ratio, format.percent)],
     ["Method", method],
     ["Model", model],
     ["Reports", reports.toLocaleString("en")],

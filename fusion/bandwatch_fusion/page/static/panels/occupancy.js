@@ -9,6 +9,8 @@ import { centerNowS, state, viewAsBand } from "../state.js";
 
 const YOUNG_S = 7200; // a shorter history would be only a bar or two by the hour
 const TOPS = [0.02, 0.04, 0.1, 0.2, 0.4, 0.6, 0.8, 1]; // whose halves are whole percents too
+const FEWEST_MINUTES = 6;
+const RECORDING_S = 30; // the longest that a center takes to write its summaries
 const WELL_OBSERVED = 0.5;
 
 export function startOccupancy() {
@@ -32,17 +34,28 @@ export function startOccupancy() {
   });
 }
 
-function show({ points, step_s }) {
+/** Without a step that history has had no time to record, and without most of the minutes before the first bar. */
+function trimmed(points, stepS) {
+  const isGap = (point) => point.occupancy_ratio === null;
+  const last = points.at(-1);
+  const due = isGap(last) && centerNowS() - format.toSeconds(last.time) < RECORDING_S ? points.slice(0, -1) : points;
+  const first = stepS === 60 ? due.findIndex((point) => !isGap(point)) : 0;
+  return due.slice(Math.max(0, Math.min(first, due.length - FEWEST_MINUTES)));
+}
+
+function show({ points: all, step_s }) {
+  const points = trimmed(all, step_s);
   const top = TOPS.find((share) => points.every((point) => point.occupancy_ratio <= share)) ?? 1;
   const label = points.length * step_s > 2 * 86400 ? format.day : format.minute;
   const timeAt = (share) => label(format.toSeconds(points[0].time) + share * points.length * step_s);
+  const parts = [4, 3, 5].find((count) => points.length % count === 0) ?? 4; // so that labels fall between bars
   const spans = (texts) => texts.map((text) => element("span", {}, text));
   fill(byId("occupancy-caption"), state.view ? format.range(state.view) : "of the whole range");
   fill(
     byId("occupancy"),
     element("div", { class: "shares" }, spans([top, top / 2, 0].map(format.percent))),
     element("div", { class: "bars" }, withGapsJoined(points).map((one) => (one.steps ? gap(one) : bar(one, step_s, top)))),
-    element("div", { class: "times" }, spans([0, 0.25, 0.5, 0.75, 1].map(timeAt))),
+    element("div", { class: "times" }, spans(Array.from({ length: parts + 1 }, (_, part) => timeAt(part / parts)))),
   );
 }
 

@@ -72,7 +72,7 @@ export function hearers(snrByNode) {
   return element(
     "span",
     { class: "chips" },
-    shown.map(([node, snrDb]) => chip(node, String(Math.round(snrDb)))),
+    shown.map(([node, snrDb]) => chip(node, format.signed(Math.round(snrDb)))),
     ranked.length > shown.length && chip("others", String(ranked.length - shown.length)),
   );
 }

@@ -37,6 +37,7 @@ function drawMenus() {
 function drawPeriod() {
   byId("period").value = state.to ? "chosen" : (state.from ?? "");
   byId("moments").hidden = !state.to;
+  byId("scope").classList.toggle("is-past", Boolean(state.from));
   for (const end of ["from", "to"]) {
     const date = new Date(Number(state[end]) * 1000);
     // The field has no zone, and shows its number as if it were UTC.

@@ -1,5 +1,6 @@
 // The upper plot: levels, a strip with the verdict on each frequency, and the axis.
 
+import * as format from "../format.js";
 import { GUTTER_PX, clipToPlot, gutterLabel, palette, surface, ticks } from "./paint.js";
 import { FREE, OCCUPIED } from "./picture.js";
 import { shownRange } from "./view.js";
@@ -28,7 +29,7 @@ export function drawSpectrum(canvas, trace, [lowDb, highDb]) {
 function drawAxes(plot, levelsDb) {
   const { context, width, height, bottom, x, y } = plot;
   for (const db of levelsDb) {
-    gutterLabel(plot, `${db} dB`.replace("-", "−"), y(db));
+    gutterLabel(plot, `${format.signed(db)} dB`, y(db));
     context.fillStyle = palette().line;
     context.fillRect(GUTTER_PX, Math.round(y(db)), width, 1);
   }
@@ -67,6 +68,9 @@ function within(context, area, draw) {
   context.restore();
 }
 
+/** Neighbours that meet within a pixel would show a seam. */
+const onPixel = (x) => Math.round(x * devicePixelRatio) / devicePixelRatio;
+
 function drawStrip({ context, width, height, bottom, edge }, areas, { percent }) {
   const top = height - AXIS_PX - STRIP_PX;
   function band(style) {
@@ -87,7 +91,8 @@ function drawStrip({ context, width, height, bottom, edge }, areas, { percent })
     context.fillStyle = palette().occupied;
     percent.forEach((share, column) => {
       context.globalAlpha = Math.min(1, 0.25 + share / 40);
-      context.fillRect(edge(column), top, edge(column + 1) - edge(column), STRIP_PX);
+      const [left, right] = [edge(column), edge(column + 1)].map(onPixel);
+      context.fillRect(left, top, right - left, STRIP_PX);
     });
   });
 }
