@@ -61,7 +61,7 @@ build_release() {
     release=$(mktemp -d "$prefix/release.XXXXXX")
     chmod 755 "$release"
     # The system's Python, because the services cannot see one in a home folder.
-    UV_PROJECT_ENVIRONMENT=$release "$uv" sync --quiet --project "$source" --cache-dir "$scratch/cache" \
+    UV_PROJECT_ENVIRONMENT=$release "$uv" sync --project "$source" --cache-dir "$scratch/cache" \
         --python /usr/bin/python3 --frozen --no-default-groups --no-editable --compile-bytecode
     # Each command loads its own libraries.
     for command in fusion node; do "$release/bin/bandwatch" "$command" --help >/dev/null; done

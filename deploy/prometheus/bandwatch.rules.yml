@@ -30,7 +30,7 @@ groups:
           summary: "Verdicts at {{ $labels.instance }} take over 250 ms."
 
       - alert: BandwatchMessagesRejected
-        expr: rate(bandwatch_rejected_messages_total{reason=~"malformed|oversized|version"}[5m]) > 0
+        expr: rate(bandwatch_rejected_messages_total{reason=~"malformed|misdated|oversized|version"}[5m]) > 0
         for: 10m
         labels: {severity: warning}
         annotations:

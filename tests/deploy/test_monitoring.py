@@ -51,7 +51,8 @@ class Monitored:
     def ask(self, query, **chosen):
         """The series that have a number, as (labels, value)."""
         for node in self._nodes:
-            node.deliver(decided((99.9e6, 101.95e6)))  # a tenth of the band
+            node.send(decided((99.9e6, 101.95e6)))  # a tenth of the band
+            node.read()
         query = re.sub(r"\$(\w+)", lambda variable: (EVERYTHING | chosen)[variable[1]], query)
         answer = self._http.get("/api/v1/query", params={"query": query}).json()
         assert answer["status"] == "success", answer
