@@ -24,6 +24,7 @@ Mask = NDArray[np.bool_]
 MAX_BINS = 1 << 23  # 6 GHz in bins of 1 kHz, with room to spare
 MAX_HZ = 1e12
 EDGE_TOLERANCE_HZ = 1.0  # files round their frequencies to whole hertz
+MAX_LINEAR_POWER = 0.01  # levels that are all positive and mostly below this are no decibels
 
 
 class Status(IntEnum):
@@ -117,7 +118,7 @@ class Grid:
 
     def touching(self, start_hz: float, stop_hz: float) -> slice:
         """The bins that overlap a range by more than a rounding error."""
-        margin_hz = min(EDGE_TOLERANCE_HZ, (stop_hz - start_hz) / 4)
+        margin_hz = min(EDGE_TOLERANCE_HZ, (stop_hz - start_hz) / 4, self.spans[0].bin_hz / 4)
         first = self.high_hz.searchsorted(start_hz + margin_hz, "right")
         return slice(int(first), int(self.low_hz.searchsorted(stop_hz - margin_hz)))
 
@@ -129,6 +130,12 @@ class Grid:
         edges = is_edge.nonzero()[0]
         kept = values[edges[:-1]] != 0
         return edges[:-1][kept], edges[1:][kept]
+
+
+def looks_linear(levels: Floats) -> bool:
+    """Whether these are powers, and not their decibels."""
+    numbers = levels[np.isfinite(levels)]
+    return bool(numbers.size and numbers.min() >= 0 and 0 < np.median(numbers) < MAX_LINEAR_POWER)
 
 
 @dataclass(frozen=True, eq=False)
@@ -148,9 +155,13 @@ class Sweep:
         cls, power_db: ArrayLike, *, start_hz: float = 0.0, bin_hz: float = 1.0, hop_bins: int = 0, time_s: float = 0.0
     ) -> "Sweep":
         """Wrap levels in dB, whose first bin has its lower edge at `start_hz`."""
-        levels_db = np.asarray(power_db, np.float32)
+        if np.iscomplexobj(power_db):
+            raise BandwatchError("these are IQ samples: use bandwatch.read(samples, centre_hz=..., sample_rate_hz=...)")
+        levels_db = np.ma.filled(np.ma.asarray(power_db, np.float32), np.nan)
         if levels_db.ndim != 1:
             raise BandwatchError(f"a sweep is one row of levels in dB, not an array of shape {levels_db.shape}")
+        if looks_linear(levels_db):
+            raise BandwatchError("these look like linear power, and not dB: give 10 * log10(power)")
         return cls(time_s, Grid.regular(start_hz, bin_hz, len(levels_db), hop_bins), levels_db)
 
 

@@ -11,7 +11,16 @@ LOWEST_BARE_HZ = 1e4  # a smaller number without a unit was surely meant in MHz 
 _QUANTITY = re.compile(r"\s*((?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?)\s*([a-z]*)\s*", re.IGNORECASE)
 _PREFIXES = {"": 1.0, "k": 1e3, "m": 1e6, "g": 1e9}
 _HERTZ = {prefix + unit: scale for prefix, scale in _PREFIXES.items() for unit in ("", "hz")}
-_SECONDS = {"": 1.0, "us": 1e-6, "ms": 1e-3, "s": 1.0, "m": 60.0, "min": 60.0, "h": 3600.0, "d": 86400.0}
+_SPELLINGS = {
+    1e-6: "us",
+    1e-3: "ms",
+    1.0: "s sec secs second seconds",
+    60.0: "m min mins minute minutes",
+    3600.0: "h hr hrs hour hours",
+    86400.0: "d day days",
+    604800.0: "w week weeks",
+}
+_SECONDS = {"": 1.0} | {word: seconds for seconds, words in _SPELLINGS.items() for word in words.split()}
 
 
 def _parse(text: str | float, scales: dict[str, float], expected: str) -> float:
@@ -34,7 +43,7 @@ def parse_seconds(text: str | float) -> float:
 
 def parse_range_hz(text: str) -> tuple[float, float]:
     """Read `88M:108M` or `88-108 MHz`. A lower end without a unit takes that of the upper end, if that fits."""
-    ends = re.split(r":|\.\.|(?<![eE])-", text)
+    ends = re.split(r":|\.\.|(?<![eE])-|\N{EN DASH}| to ", text)
     if len(ends) != 2:
         raise BandwatchError(f"{text!r} is not a range such as 88M:108M")
     start_hz, stop_hz = map(parse_hz, ends)

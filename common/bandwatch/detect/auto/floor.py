@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 from bandwatch.detect.auto.passband import Passband
 from bandwatch.detect.auto.scatter import Scatter
@@ -21,7 +22,7 @@ STARTS_PER_BIN = 0.01
 
 class Floor(NamedTuple):
     level_db: Floats
-    doubt_db: Floats  # its standard error
+    doubt_db: Floats  # its standard error, but 0 under a signal that is beyond doubt
     faintest_db: float  # the faintest wide signal that can be told from this floor
     scatter: Scatter  # of the spectrum's noise about it
     is_quiet: Mask
@@ -34,10 +35,12 @@ class FloorFitter:
         self._spurs = SpurFinder(grid)
         self._passband = Passband(grid)
 
+    @ThreadpoolController().wrap(limits=1)  # on a busy machine, threads make such small matrices ten times slower
     def fit(self, level_db: Floats, weights: Floats) -> Floor:
-        """`weights` says how many sweeps each level averages, as a share of the most. NaN levels have none."""
+        """`weights` are shares of the most sweeps that any level averages. NaN and known signals have none."""
+        is_signal = np.isfinite(level_db) & (weights == 0)
         shape_db = self._passband.guess(level_db)
-        trend = Trend(self._grid, level_db - shape_db)
+        trend = Trend(self._grid, np.where(is_signal, np.nan, level_db - shape_db))
         is_quiet = trend.is_floor
         filled_db, trust = np.nan_to_num(level_db), np.sqrt(weights)
         trend_db, _, _ = trend.fit(filled_db - shape_db, is_quiet * weights)
@@ -58,4 +61,4 @@ class FloorFitter:
             is_noise = (probability < 0.5) & (weights > 0)
             is_quiet = is_noise if is_noise.any() else is_quiet
         is_spur = self._spurs.find(np.where(is_quiet, 0, np.nan_to_num(excess_db)), scatter.spread_db)
-        return Floor(shape_db + trend_db, doubt_db, faintest_db, scatter, is_quiet, is_spur)
+        return Floor(shape_db + trend_db, doubt_db * ~is_signal, faintest_db, scatter, is_quiet, is_spur)

@@ -37,10 +37,8 @@ class Unrest:
     def learn(self, precision: Floats, pull: Floats) -> None:
         """Take in offsets as `pull / precision`. Only the low ones are heeded, twice: a high one may be a signal."""
         down = np.minimum(pull, 0)
-        self._sums = self._sums * (1 - 1 / LEARNING_SWEEPS) + (
-            2 * (down @ down) - precision.sum(),
-            precision @ precision,
-        )
+        beyond_noise, weight = 2 * (down @ down) - precision.sum(), precision @ precision
+        self._sums = self._sums * (1 - 1 / LEARNING_SWEEPS) + (beyond_noise, weight)
 
 
 class Leveller:
@@ -62,14 +60,16 @@ class Leveller:
         variance = 1 / precision + (self._wander.variance + self._ripple.variance + SLACK_DB**2)
         limit_db = OUTLIER_SPREADS * np.sqrt(variance)
 
-        # The level stays while a tenth of the cells still reach down to it, however many new signals there are.
+        # The level stays while a tenth of the cells still lie at it, however many signals have come or gone.
         ranked_db = np.sort(means_db[4 * bins >= bins.max()])
-        level_db = float(min(max(last_db, ranked_db[len(ranked_db) // 10]), ranked_db[len(ranked_db) // 2]))
+        tenth = len(ranked_db) // 10
+        level_db = float(min(max(last_db, ranked_db[tenth]), ranked_db[len(ranked_db) // 2]))
+        if last_db - level_db > SUNK_DB and np.count_nonzero(abs(ranked_db - last_db) < SUNK_DB / 2) > tenth:
+            level_db = last_db
         off_db = means_db - level_db
+        top_db = limit_db * 2 / 3  # signals only ever add, so the top is cut closer
         for _ in range(2):
-            weights = (
-                np.abs(off_db + limit_db / 6) < limit_db * 5 / 6
-            ) / variance  # signals only add: cut the top closer
+            weights = ((-limit_db < off_db) & (off_db < top_db)) / variance
             level_db += float(weights @ off_db / (weights.sum() + 1e-6))
             off_db = means_db - level_db
 

@@ -40,10 +40,11 @@ def floor_path(level_db: Floats, drift_db: Floats, hop: Ints) -> Ints:
     lowest_db = np.minimum.accumulate(np.where(np.tri(count, dtype=bool), np.inf, level_db), axis=1)
     lowest_db = np.roll(lowest_db, 1, axis=1)  # of the cells that the move passes under
 
-    # Only a signal, with an edge at each end, can hide the floor's drift or a retune's step.
-    opens, closes = (_rises(levels_db) > EDGE_SPREADS * rough_db for levels_db in (level_db, level_db[::-1]))
-    may_drift = is_step | np.outer(opens, closes[::-1])
-    may_leap = is_retune & (lowest_db > np.maximum(level_db[:, None], level_db) + EDGE_SPREADS * rough_db)
+    # Only a signal, with an edge at each end, can hide the floor's drift or a retune's step. An edge that is small
+    # beside the climb to it is a bump on top of a signal, and not the way down from one.
+    edge_db = np.maximum(EDGE_SPREADS * rough_db, np.abs(rise_db) / 2)
+    may_drift = is_step | (np.minimum.outer(_rises(level_db), _rises(level_db[::-1])[::-1]) > edge_db)
+    may_leap = is_retune & (lowest_db > np.maximum(level_db[:, None], level_db) + edge_db)
     spreads = np.abs(rise_db) / np.sqrt(np.where(is_retune, retune_db, rough_db) ** 2 + may_drift * apart_db**2)
     costs = np.maximum(spreads, EDGE_SPREADS * (spreads - EDGE_SPREADS + 1) * ~may_leap)
     np.minimum(costs, RETUNE_COST + RETUNE_COST_PER_DB * np.abs(rise_db), out=costs, where=may_leap)

@@ -16,16 +16,19 @@ def clock_bins(grid: Grid) -> Mask:
     """The bins where a harmonic of a dongle's clocks may show."""
     centre_hz = grid.centre_hz
     off_clock_hz = np.minimum.reduce([np.abs((centre_hz + clock / 2) % clock - clock / 2) for clock in CLOCKS_HZ])
-    return (off_clock_hz <= grid.high_hz - grid.low_hz + CLOCK_ERROR * centre_hz) & (centre_hz > min(CLOCKS_HZ) / 2)
+    reach_hz = 0.75 * (grid.high_hz - grid.low_hz) + CLOCK_ERROR * centre_hz  # a line near an edge peaks on either side
+    return (off_clock_hz <= reach_hz) & (centre_hz > min(CLOCKS_HZ) / 2)
+
+
+def centre_bins(grid: Grid) -> Mask:
+    """The three bins in the middle of each hop, where the tuner's own oscillator may leak in."""
+    places = [(np.arange(span.bins) % max(span.hop_bins, 1), span.hop_bins) for span in grid.spans]
+    return np.concatenate([(abs(place - width // 2) <= 1) & (width >= LEAST_HOP_BINS) for place, width in places])
 
 
 class SpurFinder:
     def __init__(self, grid: Grid) -> None:
-        self._is_clock = clock_bins(grid)
-        # The tuner's own oscillator leaks into the middle of every hop.
-        off_centre = [np.abs(np.arange(s.bins) % max(s.hop_bins, 1) - s.hop_bins // 2) for s in grid.spans]
-        is_wide = [np.full(span.bins, span.hop_bins >= LEAST_HOP_BINS) for span in grid.spans]
-        self._is_centre = (np.concatenate(off_centre) <= 1) & np.concatenate(is_wide)
+        self._is_clock, self._is_centre = clock_bins(grid), centre_bins(grid)
         self._hops = np.count_nonzero(self._is_centre) / 3
 
     def find(self, excess_db: Floats, spread_db: float) -> Mask:

@@ -18,11 +18,12 @@ REFIT_SWEEPS = 256  # the wait between fits doubles from one sweep up to this
 REFIT_S = 300.0  # or this, as a receiver warms up over minutes
 REFIT_SHARE = 0.03  # of the bins: a change this large is not left until the next fit
 SETTLED_SWEEPS = 16  # the noise's spread and the number of signals are averages over this many
-LEAST_STARTS_PER_BIN = 1e-4  # an empty band must still be able to hear a first signal
+STARTS_PER_BIN = (1e-4, 0.02)  # an empty band must still hear a first signal, and a busy one must not feed on itself
+CAUTION = 2.2  # the chain is told that signals are this much rarer than they are, which keeps false alarms rare
 WIDEST_SIGNAL_HZ = 20e6  # in a narrower band, a floor that leaps up may be one signal that fills it
-SURE_SIGNAL_DB = 10.0
 PATIENCE_SWEEPS = 5  # so nothing is free for this many sweeps,
 PATIENCE_S = 2.0  # and for longer than a packet lasts
+SURE_SIGNAL_DB = 10.0  # meanwhile, a leap this high is occupied and a lower one is unknown
 
 
 class Tracker:
@@ -30,7 +31,7 @@ class Tracker:
         self._fitter = FloorFitter(first.grid)
         self._leveller = Leveller(first.grid)
         self._level_db = self._settled_db = 0.0  # of the latest sweep, and of the latest that was taken for floor
-        self._starts_per_bin = 3 * LEAST_STARTS_PER_BIN
+        self._starts_per_bin = 3 * STARTS_PER_BIN[0]
         self._raised_s: list[float] = []  # the times of the latest sweeps, while they all lie far above the floor
         self._start(first)
 
@@ -38,13 +39,13 @@ class Tracker:
         self._is_fitted = np.isfinite(sweep.power_db)
         self._floor = self._fitter.fit(sweep.power_db.astype(float) - self._level_db, self._is_fitted * 1.0)
         self._scatter = self._floor.scatter
-        self._memory = Memory(sweep.grid.bins)
+        self._memory = Memory(sweep.grid)
         self._gain_db = sweep.gain_db
         self._sweeps, self._next_fit, self._fitted_s = 0, 2, sweep.time_s
 
     def _refit(self, time_s: float, wait: int) -> None:
         level_db, weights = self._memory.spectrum()
-        self._floor, self._is_fitted = self._fitter.fit(level_db, weights), weights > 0
+        self._floor, self._is_fitted = self._fitter.fit(level_db, weights), np.isfinite(level_db)
         self._memory.accept(self._floor.is_quiet)
         self._next_fit, self._fitted_s = self._sweeps + min(wait, REFIT_SWEEPS), time_s
 
@@ -63,13 +64,15 @@ class Tracker:
             starts_per_bin=self._starts_per_bin,
         )
         is_busy = probability > 0.5
+        # The odds of what was found do not share the chain's caution.
+        np.divide(CAUTION * probability, 1 + (CAUTION - 1) * probability, out=probability, where=is_busy)
         if self._raised_s:
             # Only a high leap with no new signal on top, whose splatter it might be, is surely a signal itself.
             is_signal = self._level_db - self._settled_db > SURE_SIGNAL_DB and not (is_busy & floor.is_quiet).any()
             probability[~is_busy] = 0.99 if is_signal else np.nan
             floor_db = floor_db - is_signal * (self._level_db - self._settled_db)
         else:
-            self._learn(sweep, power_db - levelling.shift_db, excess_db, is_seen & ~is_busy, is_seen & is_busy)
+            self._learn(sweep, power_db - levelling.level_db, excess_db, is_seen & ~is_busy, is_seen & is_busy)
             probability[~is_busy & (floor.doubt_db > max(SURE_FLOOR_DB, scatter.spread_db))] = np.nan
         return Estimate(probability, floor_db, scatter.spread_db, jump_db, floor.is_spur & ~is_busy)
 
@@ -84,19 +87,18 @@ class Tracker:
         jump_db = self._level_db - self._settled_db
         has_jumped = abs(jump_db) > JUMP_DB + 5 * self._scatter.spread_db / np.sqrt(len(power_db))
         is_same_gain = sweep.gain_db == self._gain_db
-        has_risen = has_jumped and jump_db > 0
-        if has_risen and is_same_gain and self._may_be_signal(sweep):
+        if has_jumped and jump_db > 0 and is_same_gain and self._may_be_signal(sweep):
             return levelling, 0.0
         self._settled_db = self._level_db
         self._raised_s.clear()
 
         is_new = is_seen > self._is_fitted
         is_wrong = is_new if levelling.is_sunk is None else is_new | (levelling.is_sunk & is_seen)
-        if has_risen or not is_same_gain:
+        if has_jumped or not is_same_gain:
             self._start(sweep)
             levelling = self._level(power_db, is_seen)
         elif self._sweeps and np.count_nonzero(is_wrong) > REFIT_SHARE * len(power_db):
-            self._memory.replace(power_db - levelling.shift_db, is_wrong)
+            self._memory.replace(power_db - levelling.level_db, is_wrong)
             self._refit(sweep.time_s, wait=2)
             levelling = self._level(power_db, is_seen)
         return levelling, jump_db if has_jumped else 0.0
@@ -111,9 +113,10 @@ class Tracker:
         self._sweeps += 1
         share = 1 / min(self._sweeps + 1, SETTLED_SWEEPS)
         self._scatter = self._scatter.pooled(Scatter.of(excess_db, is_quiet & ~self._floor.is_spur), 1 - share)
-        starts_per_bin = np.count_nonzero(is_busy[1:] > is_busy[:-1]) / len(is_busy) * 0.45
-        self._starts_per_bin += (min(max(starts_per_bin, LEAST_STARTS_PER_BIN), 0.02) - self._starts_per_bin) * share
-        newly_steady = self._memory.add(levelled_db, is_quiet, is_busy)
+        starts_per_bin = np.count_nonzero(is_busy[1:] > is_busy[:-1]) / len(is_busy) / CAUTION
+        least, most = STARTS_PER_BIN
+        self._starts_per_bin += (min(max(starts_per_bin, least), most) - self._starts_per_bin) * share
+        newly_steady = self._memory.add(levelled_db, is_quiet, is_busy, 4 * self._scatter.spread_db)
         is_due = self._sweeps >= self._next_fit or sweep.time_s - self._fitted_s > REFIT_S
         if is_due or newly_steady > REFIT_SHARE * len(is_busy):
             self._refit(sweep.time_s, wait=self._sweeps)
