@@ -133,9 +133,9 @@ class Grid:
 
 
 def looks_linear(levels: Floats) -> bool:
-    """Whether these are powers, and not their decibels."""
+    """Whether these are powers, and not their decibels. A few levels may lie just above 0 dB by chance."""
     numbers = levels[np.isfinite(levels)]
-    return bool(numbers.size and numbers.min() >= 0 and 0 < np.median(numbers) < MAX_LINEAR_POWER)
+    return bool(numbers.size >= 8 and numbers.min() >= 0 and 0 < np.median(numbers) < MAX_LINEAR_POWER)
 
 
 @dataclass(frozen=True, eq=False)
