@@ -105,6 +105,13 @@ def test_the_latest_stamp_counts_when_files_were_joined_in_the_wrong_order():
     assert not pick(drawn(*["...."] * 20, "####") + drawn(*["...."] * 20, start_s=1.7e9), 40e3)
 
 
+def test_the_advice_counts_only_the_sweeps_that_heard_the_channels_and_tells_what_was_unknown():
+    usages = usages_of(drawn(*["??##"] * 30) + drawn("??##....", start_s=1.8e9))
+    notes = " ".join(advise(pick_channels(usages, Wish(40e3)), usages, Wish(40e3)))
+    assert "rests on 1 sweep:" in notes
+    assert "Unknown, missing" in notes
+
+
 def test_what_any_receiver_hears_is_not_free():
     usages = usages_of(drawn("........")) + usages_of(drawn("#...", bin_hz=20e3))
     assert all(channel.start_hz >= 100.02e6 for channel in pick_channels(usages, Wish(20e3)))

@@ -83,6 +83,11 @@ def test_decimal_commas_between_commas_are_refused(line):
         r.sweeps_of(r.trace(line=line).replace(".", ","))
 
 
+def test_an_overlong_line_is_skipped_also_before_an_unfinished_one():
+    recording = r.opened(r.trace().replace("105.893", " " * 2000 + "105.893").rstrip())
+    assert np.isnan(next(recording).power_db).sum() == 1
+
+
 def test_scans_joined_half_a_bin_apart_stay_one_span():
     centres_hz = np.concatenate([100e6 + 12500 * np.arange(150), 100e6 + 12500 * np.arange(148.5, 300)])
     (sweep,) = r.sweeps_of(r.trace(102.5e6, centres_hz=np.sort(centres_hz), line="{:.4f},{:.1f}\n"))

@@ -32,9 +32,14 @@ def advise(
     if wish.count and len(channels) < wish.count:
         remedy = " More may fit if intermodulation is allowed." if wish.avoid_intermod and len(channels) > 1 else ""
         yield f"Only {len(channels)} of the {wish.count} channels fit.{remedy}"
-    if (sweeps := sum(usage.sweeps for usage in usages)) < FEW_SWEEPS:
+    if (sweeps := min(_sweeps_that_heard(channel, usages) for channel in channels)) < FEW_SWEEPS:
         yield f"This rests on {counted(sweeps, 'sweep')}: a transmitter that comes and goes may not be in it."
     knows_tv = plan and any(band.whole_channels for band in plan.bands)
     if not knows_tv and any(UHF_TV_HZ[0] < channel.centre_hz < UHF_TV_HZ[1] for channel in channels):
         yield "The plan uhf-tv-eu or uhf-tv-us would leave out TV channels that are partly in use."
     yield LICENCE_NOTE
+
+
+def _sweeps_that_heard(channel: FreeChannel, usages: Sequence[Usage]) -> int:
+    unknown = (usage.unknown[usage.grid.touching(channel.start_hz, channel.stop_hz)] for usage in usages)
+    return sum(usage.sweeps - int(counts.max()) for usage, counts in zip(usages, unknown, strict=True) if counts.size)

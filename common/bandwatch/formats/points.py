@@ -47,7 +47,7 @@ class Columns(NamedTuple):
             plain = line.replace(".", "?").replace(",", ".") if self.decimal_mark == "," else line
             bare = plain.split(None if self.delimiter == " " else self.delimiter)
             frequency, level = float(bare[self.frequency_cell]), float(bare[self.level_cell])
-            if abs(frequency) + abs(level) < MAX_LEVEL and '"' not in line:
+            if abs(frequency) + abs(level) < MAX_LEVEL and '"' not in line and len(line) <= MAX_LINE_CHARACTERS:
                 return frequency, level
         except (ValueError, IndexError):
             pass
