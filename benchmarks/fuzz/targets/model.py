@@ -5,6 +5,7 @@ import random
 
 from bandwatch import Detector, Grid
 from bandwatch.detect.model import Model
+from bandwatch.detect.paper.network import NEIGHBOURS
 from bandwatch.simulate import Receiver, default_scene
 from benchmarks.fuzz import mutations
 from tests.detect.models import some_model
@@ -17,7 +18,8 @@ def signed(body: bytes) -> bytes:
 
 
 def seeds() -> list[bytes]:
-    return [some_model(method=method).to_bytes() for method in ("auto", "nn")]
+    zones = {"hidden_weights": [[0.5]] * NEIGHBOURS, "hidden_biases": [-1], "output_weights": [4], "output_bias": 0}
+    return [model.to_bytes() for model in (some_model(), some_model(method="nn"), Model("nn-em", "v1", zones))]
 
 
 def mutate(rng: random.Random, seeds: list[bytes]) -> bytes:

@@ -3,7 +3,7 @@
 import csv
 import math
 from collections.abc import Iterator, Sequence
-from itertools import groupby
+from itertools import cycle, groupby
 from operator import attrgetter
 from pathlib import Path
 from typing import TextIO
@@ -19,6 +19,8 @@ LEGEND = (
     "Edge errors are in bins. The paper's way counts each frame's two ends as exact edges; "
     "like its Table 3, it gives mean ± standard deviation."
 )
+PLOTTED = "success_rate", "detection_rate", "false_alarm_rate", "paper_way_mean_bins"
+MARKERS = "osD+x"  # hollow and unlike, as curves often lie on one another
 
 
 def _by_method(scores: Sequence[Score]) -> Iterator[tuple[str, list[Score]]]:
@@ -54,24 +56,22 @@ def write_csv(scores: Sequence[Score], out: TextIO) -> None:
 
 def plot(scores: Sequence[Score], path: Path) -> None:
     from matplotlib.figure import Figure  # slow to load
-    from matplotlib.ticker import PercentFormatter
+    from matplotlib.ticker import MaxNLocator, PercentFormatter
 
     figure = Figure(figsize=(11, 7.5), layout="constrained")
     success, detection, false_alarms, edges = figure.subplots(2, 2, sharex=True).ravel()
-    for method, rows in _by_method(scores):
+    for (method, rows), marker in zip(_by_method(scores), cycle(MARKERS)):
         column = dict(zip(Score._fields, zip(*rows, strict=True), strict=True))
-        (line,) = success.plot(column["snr_db"], column["success_rate"], ".-", label=method)
-        detection.plot(column["snr_db"], column["detection_rate"], ".-")
-        false_alarms.plot(column["snr_db"], column["false_alarm_rate"], ".-")
-        edges.plot(column["snr_db"], column["paper_way_mean_bins"], ".-")
-        edges.plot(column["snr_db"], column["table_3_mean_bins"], "x:", color=line.get_color())
+        for axes, name in zip(figure.axes, PLOTTED, strict=True):
+            (line,) = axes.plot(column["snr_db"], column[name], marker=marker, fillstyle="none", lw=1, label=method)
+        edges.plot(column["snr_db"], column["table_3_mean_bins"], ":", color=line.get_color())
     success.set(title="Bins decided rightly")
     success.legend()
     detection.set(title="Transmissions detected")
     false_alarms.set(title="Empty bins marked", xlabel="SNR (dB)")
     false_alarms.set_yscale("symlog", linthresh=1e-4)
     edges.set(title="Edge error, the paper's way (dotted: its Table 3)", xlabel="SNR (dB)", ylabel="bins")
-    edges.set_yscale("symlog", linthresh=2, linscale=2, base=2)
+    edges.set_yscale("symlog", linthresh=1, linscale=0.5, base=2)
     edges.yaxis.set_major_formatter("{x:g}")
     for axes in (success, detection, false_alarms):
         axes.yaxis.set_major_formatter(PercentFormatter(1, 2 if axes is false_alarms else None))
@@ -79,4 +79,5 @@ def plot(scores: Sequence[Score], path: Path) -> None:
         axes.set_ylim(bottom=0)
     for axes in figure.axes:
         axes.grid(alpha=0.3)
+        axes.xaxis.set_major_locator(MaxNLocator(14, steps=[1, 2, 5, 10]))
     figure.savefig(path, dpi=120)

@@ -19,4 +19,4 @@ def find_copies(evidence: Floats) -> Mask:
     pairs = np.stack([rows[:, bins], rows[:, bins - 1]])
     steps = np.where((abs(pairs) < CAP_SPREADS).all(axis=0), pairs[0] - pairs[1], 0)
     steps /= np.linalg.norm(steps, axis=1, keepdims=True) + 1e-9
-    return np.tril(steps @ steps.T > COPY_CORRELATION, -1).any(axis=1).reshape(evidence.shape[:2])
+    return np.tril(steps @ steps.T, -1).max(axis=1).reshape(evidence.shape[:2]) > COPY_CORRELATION
