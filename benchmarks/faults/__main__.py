@@ -20,7 +20,7 @@ import httpx
 
 from bandwatch_fusion.feed.client import FeedClient
 from benchmarks.faults.audit import audit
-from benchmarks.faults.plan import NODES, plan_faults
+from benchmarks.faults.plan import CRAMPED, NODES, plan_faults
 from benchmarks.faults.rig import URL, Rig
 from benchmarks.faults.witness import GRACE_S, Witness
 from tests.system.harness import wait_for
@@ -67,7 +67,7 @@ def run(rig, faults):
 
 def report(rig, witness, spooled):
     """Print the figures, and say whether every goal holds."""
-    found = audit(rig.folder.history_path, spooled)
+    found = audit(rig.folder.history_path, spooled, [rig.machines[name].key for name in CRAMPED])
     machines = rig.machines.values()
     print(f"{'fault':12}{'nodes':>6}{'center':>8}")
     for kind in sorted({kind for kind, _ in rig.struck}):
@@ -79,7 +79,7 @@ def report(rig, witness, spooled):
     print(f"A used or unobserved channel passed for free for {witness.longest_lag_s:.1f} s at most.\n")
     goals = [
         ("spooled reports not in history", len(found.missing), 0),
-        ("other reports skipped within a run", len(found.skipped), 0),
+        ("other reports skipped, by nodes with room", len(found.skipped), 0),
         ("reports stored twice", found.twice, 0),
         ("reports stored without a date", found.undated, 0),
         ("integrity check", found.integrity, "ok"),

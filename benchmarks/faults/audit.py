@@ -17,18 +17,20 @@ class Audit(NamedTuple):
     integrity: str
 
 
-def audit(path, spooled):
-    """Reports are (run, number)."""
+def audit(path, spooled, cramped_keys=()):
+    """Reports are (run, number). A node that is killed on a full disk loses what it could not spool."""
     with reading(path) as db:
-        numbers = defaultdict(set)
-        for run, first, last in db.execute("SELECT run, first, last FROM received"):
+        numbers, roomy_runs = defaultdict(set), set()
+        for key, run, first, last in db.execute("SELECT key, run, first, last FROM received"):
             numbers[run].update(range(first, last + 1))
+            if key not in cramped_keys:
+                roomy_runs.add(run)
         # Whole reports make way on a full disk, but the table still tells how many it was ever given.
         [(rows,)] = db.execute("SELECT seq FROM sqlite_sequence WHERE name = 'reports'")
         [(counted,)] = db.execute("SELECT sum(reports) FROM health")
         integrity = "; ".join(line for (line,) in db.execute("PRAGMA integrity_check"))
     stored = {(run, number) for run in numbers for number in numbers[run]}
-    due = {(run, n) for run in numbers for n in range(max(numbers[run]) - UNSPOOLED_REPORTS)}
+    due = {(run, n) for run in roomy_runs for n in range(max(numbers[run]) - UNSPOOLED_REPORTS)}
     return Audit(
         stored=len(stored),
         missing=sorted(spooled - stored),

@@ -8,6 +8,7 @@ from benchmarks.faults.air import HEARD
 
 CENTER = "center"
 NODES = tuple(HEARD)
+CRAMPED = NODES[:2]  # only their disks fill up, so the others have no excuse for any gap in their reports
 S_PER_KILL = 2.4
 CALM_S = 4.0  # at the end of the plan, in which no fault begins
 LONG_S = 14.0  # outlasts a node's patience, and any verdict
@@ -27,7 +28,7 @@ KINDS = (
     Kind("cut", NODES, 0.12, 0.5),
     Kind("stall", NODES, 0.12, 0.5),
     Kind("freeze", (CENTER,), 0.03, 0.5),
-    Kind("full disk", NODES, 0.06, 0.5),
+    Kind("full disk", CRAMPED, 0.06, 0.5),
     Kind("full disk", (CENTER,), 0.03, 0.5),
     Kind("clock jump", NODES, 0.12, 0.5),
     Kind("clock jump", (CENTER,), 0.04, 0.5),

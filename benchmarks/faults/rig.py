@@ -13,6 +13,7 @@ from collections import Counter
 from contextlib import suppress
 
 from bandwatch.wire import decode_up
+from bandwatch.wire.enrolment import read_enrolment
 from bandwatch_fusion import roster
 from bandwatch_fusion.addresses import HTTP_PORT, UPLINK_PORT
 from bandwatch_fusion.folder import DataFolder
@@ -104,6 +105,7 @@ class NodeMachine(Machine):
         super().__init__(home, name, 4, cleanup)
         self.relay = Relay(UPLINK_PORT)
         roster.enroll(folder, name, ZONE, file := home / f"{name}.toml", self.relay.address, FEED)
+        self.key = read_enrolment(file).public_key
         source = "pipe:" + shlex.join([sys.executable, "-I", "-S", air.__file__, name])
         self.process.arguments = ["node", file, "--data-dir", self.disk, "--source", source]
         self.unheard_from_s = math.inf  # since when the center cannot have heard from it
