@@ -16,7 +16,7 @@ from bandwatch.units import format_hz, format_time, parse_seconds
 from bandwatch.wire.enrolment import Enrolment
 from bandwatch_fusion.cli.options import DataOption
 from bandwatch_fusion.feed.client import SILENCE_S, FeedClient
-from bandwatch_fusion.feed.messages import Message
+from bandwatch_fusion.feed.messages import Message, overlaps
 from bandwatch_fusion.folder import DataFolder
 
 log = logging.getLogger(__name__)
@@ -55,17 +55,23 @@ class _Narrator:
 
     def __init__(self) -> None:
         self._unknown_percent: dict[str, int] = {}
+        self._alarms: dict[str, list[Message]] = {}  # since each zone's last verdict
 
     def lines(self, message: Message) -> Iterator[str]:
-        clock = message["time"][11:19]
+        clock = time.strftime("%H:%M:%S", time.gmtime())  # a verdict's own time is when its sweeps began
         if message["type"] == "silence":
             self._unknown_percent.clear()
             yield f"{clock}  the feed is silent: every frequency is unknown"
             return
         prefix = f"{clock}  {message['zone']}"
         if message["type"] == "alarm":
-            yield from (f"{prefix}  alarm     {self._band(band)}" for band in message["bands"])
+            told = self._alarms.setdefault(message["zone"], [])
+            for band in message["bands"]:
+                if not any(overlaps(other, band["start_hz"], band["stop_hz"]) for other in told):
+                    told.append(band)
+                    yield f"{prefix}  alarm     {self._band(band)}"
             return
+        self._alarms.pop(message["zone"], None)
         yield from (f"{prefix}  appeared  {self._band(band)}" for band in message["appeared"])
         yield from (f"{prefix}  ended     {self._band(band)}" for band in message["ended"])
         unknown_hz = sum(unknown["stop_hz"] - unknown["start_hz"] for unknown in message["unknown"])

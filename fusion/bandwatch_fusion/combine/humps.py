@@ -10,8 +10,8 @@ from bandwatch.spectrum import Band, Mask
 from bandwatch_fusion.combine.round import Round
 
 HUMP_BINS = 48  # a floor is smooth, so its errors are at least this wide
-HUMP_DB, HUMP_SPREADS = 1.0, 1.6  # a band that stands higher than either is more than an error of the floor
-HUMP_SNR_DB = -5.0  # a little over HUMP_DB, to pass most bands by quickly
+HUMP_DB, HUMP_SPREADS = 1.3, 2.3  # a band that stands higher than either is more than an error of the floor
+HUMP_SNR_DB = -4.0  # a little over HUMP_DB, to pass most bands by quickly
 SECONDED_SHARE = 0.25  # of its height: if the others hear this much on average, it is a signal
 MIN_WITNESSES = 2
 MEMORY_ROUNDS = 32  # a hump lasts until the next fit, but only now and then shows in one piece

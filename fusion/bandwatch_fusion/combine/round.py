@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from itertools import compress
-from typing import Any, Literal, NamedTuple, get_args
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +14,6 @@ from bandwatch.spectrum import Decision, Floats, Grid, Mask, Status
 WINDOW_BINS = 16  # a power of two, about as wide as the signals that are too faint for one node
 
 TrustState = Literal["unproven", "trusted", "deaf", "phantom"]
-TRUST_STATES: tuple[TrustState, ...] = get_args(TrustState)
 
 
 class Trust(NamedTuple):
