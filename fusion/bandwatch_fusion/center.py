@@ -27,7 +27,7 @@ from bandwatch_fusion.history.events import Happening
 from bandwatch_fusion.history.recorder import Recorder
 from bandwatch_fusion.history.reports import last_heard
 from bandwatch_fusion.ingest.gate import Gate, send
-from bandwatch_fusion.ingest.intake import Intake
+from bandwatch_fusion.ingest.intake import Intake, Waiting
 from bandwatch_fusion.ingest.losses import Rejections
 from bandwatch_fusion.ingest.node import Node
 from bandwatch_fusion.live import recent
@@ -71,7 +71,7 @@ class Center:
         self._members: Mapping[str, Member] = {}
         self._errands: deque[Callable[[], None]] = deque()
         self._failed_hooks: set[tuple[Extension, str]] = set()
-        self._reviewed_s, self._reviewed_busy_s = time.monotonic(), 0.0
+        self._reviewed_s, self._idle_s = time.monotonic(), 0.0
         self._clock_offset_s = time.time() - time.monotonic()
         self.extensions: list[Extension] = []
 
@@ -131,21 +131,24 @@ class Center:
         poller = zmq.Poller()
         poller.register(self.intake.socket, zmq.POLLIN)
         poller.register(self.feed.socket, zmq.POLLIN)
+        waiting = Waiting.NOTHING
         while not stop.is_set():
+            paused_s = time.monotonic()
+            if waiting is Waiting.FLOOD:
+                time.sleep(FLOOD_REST_S)  # then TCP holds the sender up, and we need not decrypt all that it can send
             due_s = min(zone.combiner.next_tick_s for zone in self.zones.values())
-            ready = dict(poller.poll(math.ceil(1000 * min(max(due_s - time.time(), 0), POLL_S))))
+            wait_s = 0 if waiting is Waiting.WORK else min(max(due_s - time.time(), 0), POLL_S)
+            ready = dict(poller.poll(math.ceil(1000 * wait_s)))
+            if waiting is not Waiting.WORK:
+                self._idle_s += time.monotonic() - paused_s
             with self.priority.fusing():
                 self._follow_clock()
                 if (members := self._roster.by_key()) is not self._members:
                     self._arrange(self.config, members)
                 if self.feed.socket in ready:
                     self.feed.serve(time.time())
-                is_only_flood = self.intake.socket in ready and self.intake.read()
-                began_s = time.monotonic()
+                waiting = self.intake.read() if self.intake.socket in ready else Waiting.NOTHING
                 self._do_what_is_due(time.time())
-                self.intake.busy_s += time.monotonic() - began_s
-            if is_only_flood:
-                time.sleep(FLOOD_REST_S)  # then TCP holds the sender up, and we need not decrypt all that it can send
         for zone in self.zones.values():
             zone.flush(time.time())
 
@@ -201,8 +204,8 @@ class Center:
 
     def _review_load(self, elapsed_s: float) -> None:
         pacer, was_slowing = self.intake.pacer, self.intake.pacer.is_slowing
-        pacer.review(elapsed_s, self.intake.busy_s - self._reviewed_busy_s, self.recorder.lag_s)
-        self._reviewed_s, self._reviewed_busy_s = time.monotonic(), self.intake.busy_s
+        pacer.review(elapsed_s, elapsed_s - self._idle_s, self.recorder.lag_s)
+        self._reviewed_s, self._idle_s = time.monotonic(), 0.0
         if pacer.is_slowing and not was_slowing:
             log.warning("The center is past its capacity. It slows its busiest nodes, which spool their reports.")
 

@@ -10,6 +10,7 @@ from bandwatch_fusion.history.events import Happening, store_happenings
 from bandwatch_fusion.history.health import store_health
 
 REPORT_BYTES = 1000  # about what a report takes in memory beside its bins
+RECALLED_REPORTS = 100_000  # looking through more would hold up the start
 OPEN_ROUND_S = 5.0  # after this time, a live report has become part of a verdict
 
 
@@ -83,6 +84,19 @@ def last_heard(db: sqlite3.Connection) -> dict[str, float]:
     return dict(db.execute("SELECT key, max(received_s) FROM received GROUP BY key"))
 
 
+def last_reports(db: sqlite3.Connection) -> Iterator[StoredReport]:
+    """Each node's newest report that can be believed, among those that came last."""
+    found = f"""SELECT id, max(time_s) FROM reports
+        WHERE id > (SELECT max(id) FROM reports) - {RECALLED_REPORTS} AND counts GROUP BY node"""
+    return _read(db, [report_id for report_id, _ in db.execute(found)])
+
+
+def _read(db: sqlite3.Connection, ids: list[int]) -> Iterator[StoredReport]:
+    for report_id in ids:
+        query = "SELECT node, zone, time_s, packed FROM reports WHERE id = ?"
+        yield StoredReport(*db.execute(query, (report_id,)).fetchone())
+
+
 def last_id(db: sqlite3.Connection, now_s: float = math.inf) -> int:
     """The last report whose round had closed by a time."""
     query = "SELECT id FROM reports WHERE abs(? - received_s) > ? ORDER BY id DESC LIMIT 1"
@@ -93,10 +107,7 @@ def unsummarised(db: sqlite3.Connection, to_id: float) -> Iterator[StoredReport]
     """What a crash or a full disk kept out of the summaries."""
     found = """SELECT id FROM reports WHERE id > (SELECT report_id FROM summarised) AND id <= ? AND counts
         ORDER BY node, time_s"""
-    for report_id in db.execute(found, (to_id,)).fetchall():
-        yield StoredReport(
-            *db.execute("SELECT node, zone, time_s, packed FROM reports WHERE id = ?", report_id).fetchone()
-        )
+    return _read(db, [report_id for (report_id,) in db.execute(found, (to_id,))])
 
 
 def mark_summarised(db: sqlite3.Connection, to_id: int) -> None:

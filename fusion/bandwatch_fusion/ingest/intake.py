@@ -3,6 +3,7 @@
 import time
 from collections import defaultdict
 from dataclasses import replace
+from enum import Enum, auto
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -25,29 +26,33 @@ MAX_AHEAD_S = 10.0  # a report from further in the future is misdated
 RESYNC_S = 300.0  # after our clock has jumped, every node has learnt the new time by then
 
 
+class Waiting(Enum):
+    NOTHING = auto()
+    WORK = auto()
+    FLOOD = auto()  # only what will be dropped
+
+
 class Intake:
     def __init__(self, center: "Center", socket: zmq.Socket) -> None:
         self.socket = socket
         self.pacer = Pacer()
-        self.busy_s = 0.0  # spent on admitted messages, ever
         self._center = center
 
-    def read(self) -> bool:
-        """Handle the messages that wait, for one turn. True if all that are left are to be dropped."""
-        began_s = time.monotonic()
-        until_s = began_s + TURN_S
+    def read(self) -> Waiting:
+        """Handle the messages that wait, for one turn, and say what is left."""
+        until_s = time.monotonic() + TURN_S
         dropped_keys: set[str] = set()
-        while began_s < until_s and (envelope := receive(self.socket)):
+        while envelope := receive(self.socket):
             if node := self._admit(envelope):
                 self._handle(node, envelope)
-                self.busy_s += time.monotonic() - began_s
                 dropped_keys.clear()
             elif envelope.key in dropped_keys:  # every other connection has had its turn since
-                return True
+                return Waiting.FLOOD
             else:
                 dropped_keys.add(envelope.key)
-            began_s = time.monotonic()
-        return False
+            if time.monotonic() > until_s:
+                return Waiting.WORK
+        return Waiting.NOTHING
 
     def _admit(self, envelope: Envelope) -> Node | None:
         # A revoked key's connection stays open, so each message is checked.

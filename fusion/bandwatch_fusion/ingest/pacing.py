@@ -53,7 +53,7 @@ class Pacer:
         return work / min(self.allowance_per_s, MOST_PER_S if work > WINDOW / 4 else math.inf)
 
     def review(self, elapsed_s: float, busy_s: float, store_lag_s: float) -> None:
-        """Call this about once a second. `busy_s` leaves out dropped messages, or a flood would slow everybody."""
+        """Call this about once a second. `busy_s` is the time for which work was being done, or waited."""
         busiest_per_s = max(self._spent.values(), default=0) / elapsed_s
         self._spent.clear()
         paid = self._limit_per_s * elapsed_s
