@@ -1,88 +1,79 @@
-"""The faintest signal that each rule finds, against the number of nodes.
-
-    python -m benchmarks.sensitivity [--plot docs/images/sensitivity.png]
-
-Simulated dongles, each with its own flaws and the default detector, all hear twelve transmitters equally well. Those
-are 20 bins wide and on half of the time. Sensitivity is the SNR at which a rule finds nine transmissions in ten.
-"""
+"""Transmissions missed on a simulated dongle: `auto` against the paper's method and thresholds tuned with the truth."""
 
 import argparse
-from pathlib import Path
 
 import numpy as np
-from matplotlib.figure import Figure
+from scipy.ndimage import percentile_filter, uniform_filter1d
 
-from bandwatch import Decision, Detector, Grid
+from bandwatch import Detector, Grid
 from bandwatch.simulate import Receiver, Scene, Transmitter
-from bandwatch.wire import as_reported
-from bandwatch_fusion.combine.replay import fuse_decisions
-from bandwatch_fusion.combine.zone import Zone
 
-GRID = Grid.regular(470e6, 10e3, 2048, hop_bins=128)
-RULES = ("auto", "or", "2-of-n", "majority", "and")
-NODES = (1, 2, 3, 5, 9, 15)
-LEVELS_DB = np.arange(-15.0, -3.0)
-SWEEPS, WARM_UP_SWEEPS = 60, 30
-FOUND = 0.9
-GUARD_BINS = 5  # beside a transmission, a bin called occupied is no false alarm
+GRID = Grid.regular(470e6, 18_750, 2048, hop_bins=128)
+SWEEPS = 60
+FALSE_SHARE = 0.002
+GUARD_BINS = 4  # beside a transmission or a spur, a mark is no false alarm
 
 
-def scene_at(snr_db: float) -> Scene:
-    starts = 40 + 165 * np.arange(12) + np.random.default_rng(0).integers(0, 80, 12)
-    return Scene([Transmitter(GRID.low_hz[at], GRID.low_hz[at + 20], snr_db, duty=0.5) for at in starts], seed=1)
-
-
-def score(scene: Scene, decisions: list[Decision]) -> tuple[float, float]:
-    """The share of transmissions with half of their bins occupied, and the share of clear bins that are."""
-    found, false = [], []
-    for decision in decisions[WARM_UP_SWEEPS:]:
-        truth = scene.truth(GRID, decision.time_s)
-        found += [decision.occupied[start:stop].mean() >= 0.5 for start, stop in zip(*GRID.runs(truth), strict=True)]
-        false.append(decision.occupied[np.convolve(truth, np.ones(2 * GUARD_BINS + 1), "same") == 0].mean())
-    return float(np.mean(found)), float(np.mean(false))
-
-
-def scores_at(snr_db: float) -> list[list[tuple[float, float]]]:
-    """For each rule and each number of nodes."""
-    scene = scene_at(snr_db)
-    receivers = [Receiver(scene, GRID, f"n{node}") for node in range(max(NODES))]
-    heard = [(one.name, list(map(as_reported, map(Detector().detect, one.sweeps(SWEEPS))))) for one in receivers]
-    return [
-        [score(scene, [one.decision for one in fuse_decisions(dict(heard[:nodes]), Zone(rule))]) for nodes in NODES]
-        for rule in RULES
+def site(rng):
+    """A TV channel or two, FM-wide and narrow signals at -8 to 15 dB, of which half never switch off."""
+    widths = rng.permutation(np.r_[np.full(rng.integers(3), 406), rng.integers(8, 80, 8), rng.integers(2, 4, 8)])
+    gaps = 12 + rng.dirichlet(np.ones(len(widths) + 1))[:-1] * (GRID.bins - (widths + 12).sum())
+    stops = (gaps + widths).cumsum().astype(int)
+    transmitters = [
+        Transmitter(GRID.low_hz[stop - width], GRID.high_hz[stop - 1], rng.uniform(-8, 15), duty=rng.choice([0.5, 1]))
+        for width, stop in zip(widths, stops, strict=True)
     ]
+    return Receiver(Scene(transmitters, int(rng.integers(1 << 30))), GRID, averages=int(rng.choice([64, 256, 1024])))
 
 
-def sensitivity_db(found: np.ndarray) -> float:
-    """From which level up enough is found, between the two levels around it. NaN outside the levels tried."""
-    last = max(np.flatnonzero(found < FOUND), default=len(found) - 1)
-    return np.interp(FOUND, found[last : last + 2], LEVELS_DB[last : last + 2]) if last < len(found) - 1 else np.nan
+def margin(power_db):
+    return power_db - np.quantile(power_db, 0.2, axis=1, keepdims=True)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--plot", type=Path, metavar="FILE", help="where to save the plot")
+def cfar(power_db):
+    return power_db - percentile_filter(power_db, 25, size=(1, 257))
+
+
+def flattened(power_db):
+    """The passband that the hops share is taken out before the order-statistic CFAR, and three bins are averaged."""
+    hops_db = power_db.reshape(SWEEPS, -1, GRID.spans[0].hop_bins)
+    passband_db = np.median(hops_db - np.median(hops_db, axis=2, keepdims=True), axis=(0, 1))
+    return cfar(uniform_filter1d((hops_db - passband_db).reshape(SWEEPS, -1), 3))
+
+
+def score(receiver):
+    """For each method: transmissions missed and sent, and clear bins marked and in all."""
+    scene, sweeps = receiver.scene, list(receiver.sweeps(SWEEPS))
+    is_used = np.array([scene.truth(GRID, sweep.time_s) for sweep in sweeps])
+    is_used[:, receiver.spur_bins] = True
+    is_clear = uniform_filter1d(is_used * 1.0, 2 * GUARD_BINS + 1) < 1e-9
+    marks = {name: Detector(name) for name in ("auto", "kmeans")}
+    marks = {name: np.array([detector.detect(sweep).occupied for sweep in sweeps]) for name, detector in marks.items()}
+    for threshold in margin, cfar, flattened:
+        height_db = threshold(np.array([sweep.power_db for sweep in sweeps]))
+        marks[threshold.__name__] = height_db > np.quantile(height_db[is_clear], 1 - FALSE_SHARE)
+    sent = [
+        (index, GRID.touching(transmitter.start_hz, transmitter.stop_hz))
+        for index, sweep in enumerate(sweeps)
+        for transmitter, is_on in zip(scene.transmitters, scene.on_air(sweep.time_s), strict=True)
+        if is_on
+    ]
+    return {
+        name: (sum(marked[at].mean() < 0.5 for at in sent), len(sent), marked[is_clear].sum(), is_clear.sum())
+        for name, marked in marks.items()
+    }
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--sites", type=int, default=40)
+    parser.add_argument("--seed", type=int, default=100)
     options = parser.parse_args()
-    found, false = np.array([scores_at(snr_db) for snr_db in LEVELS_DB]).transpose(3, 1, 2, 0)
-    levels_db = np.apply_along_axis(sensitivity_db, 2, found)
-    figure = Figure(figsize=(7, 4.5), layout="constrained")
-    axes = figure.subplots()
-    print(
-        f"SNR in dB for {FOUND:.0%} found\n{'nodes':9}",
-        *(f"{nodes:6}" for nodes in NODES),
-        " false, at worst (goal 0.2%)",
-    )
-    for rule, by_nodes_db, rule_false in zip(RULES, levels_db, false.mean(axis=2), strict=True):
-        print(f"{rule:9}", *(f"{level_db:6.1f}" for level_db in by_nodes_db), f" {rule_false.max():.3%}")
-        axes.plot(NODES, by_nodes_db, marker="o", label=f"{rule} (false: up to {rule_false.max():.2%} of bins)")
-    axes.set(xscale="log", xlabel="Nodes", ylabel=f"SNR for {FOUND:.0%} found, in dB (lower is better)")
-    axes.set_title("Sensitivity to a signal of 20 bins that all nodes hear")
-    axes.set_xticks(NODES, map(str, NODES))
-    axes.minorticks_off()
-    axes.grid(alpha=0.3)
-    axes.legend()
-    if options.plot:
-        figure.savefig(options.plot, dpi=110)
+    rng = np.random.default_rng(options.seed)
+    scores = [score(site(rng)) for _ in range(options.sites)]
+    for name in scores[0]:
+        missed, sent, false, clear = np.sum([one[name] for one in scores], axis=0)
+        print(f"{name:10} missed {missed / sent:6.1%}  false {false / clear:.3%}")
 
 
 if __name__ == "__main__":

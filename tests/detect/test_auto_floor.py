@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from bandwatch import Detector, Grid, Status
-from bandwatch.simulate import Flaws
+from bandwatch.simulate import NO_FLAWS, Flaws
 from bandwatch.spectrum import Span
 from tests.detect.scenes import HOPPED, ONE_HOP, decide, occupied, raised, receiver, signal
 
@@ -121,3 +121,14 @@ def test_hops_that_were_missing_are_judged_when_they_come():
     assert (before.status[1024:] == Status.MISSING).all()
     assert after.occupied[1500:1560].all()
     assert after.free.sum() > 1970
+
+
+def test_a_slope_does_not_hide_a_faint_steady_signal():
+    sites = [receiver(signal(300, 730, -3), seed=seed, flaws=Flaws(slope_db=4)) for seed in range(10)]
+    assert np.mean([occupied(decide(site.sweeps(20)))[2:, 300:730] for site in sites]) > 0.95
+
+
+def test_a_poor_first_floor_does_not_deafen_later_sweeps():
+    early, late = signal(800, 990, -5, ONE_HOP, until_s=1), signal(300, 450, -5, ONE_HOP, from_s=4)
+    sites = [receiver(early, late, grid=ONE_HOP, seed=seed, averages=16, flaws=NO_FLAWS) for seed in range(8)]
+    assert np.mean([occupied(decide(site.sweeps(16)))[4:, 300:450] for site in sites]) > 0.95

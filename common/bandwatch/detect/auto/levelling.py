@@ -52,6 +52,11 @@ class Leveller:
         """How far stretches of noise rise and fall from sweep to sweep, as they do under impulsive noise."""
         return self._ripple.variance**0.5
 
+    def refitted(self, moved_db: float) -> None:
+        """If a new floor lies far off the old one, what seemed to be ripple was the old one's error."""
+        if moved_db > self.ripple_db / 4:
+            self._ripple = Unrest()
+
     def level(self, excess_db: Floats, is_floor: Mask, scatter: Scatter, last_db: float) -> Levelling:
         """`is_floor` marks the bins that are usually noise, and `last_db` is the level of the sweep before."""
         cells = self._cells

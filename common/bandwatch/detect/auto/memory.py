@@ -23,7 +23,7 @@ class Memory:
         is_added = np.array([is_quiet, is_busy])
         self._counts[1, is_quiet] = 0
         # When a signal leaves and its bins stay busy, the floor there has risen: the mean must soon show it.
-        np.minimum(self._means_db[1], level_db + fall_db, out=self._means_db[1], where=is_busy)
+        np.copyto(self._means_db[1], level_db, where=is_busy & (level_db < self._means_db[1] - fall_db))
         np.minimum(self._counts + is_added, MEMORY_SWEEPS, out=self._counts)
         self._means_db += (level_db - self._means_db) * (is_added / np.maximum(self._counts, 1))
         has_settled = (self._counts[1] == STEADY_SWEEPS) & is_busy
@@ -58,4 +58,4 @@ class Memory:
         height_db = busy_db[inner] - np.maximum(quiet_db[inner], quiet_db[outer])
         is_sharp = (height_db > SHARP_DB) & (hop[inner] == hop[outer]) & (inner != outer)
         is_steady[is_steady] = is_sharp.any(axis=0).repeat(stops - starts)
-        return is_steady
+        return is_steady & (busy_db - quiet_db > SHARP_DB)

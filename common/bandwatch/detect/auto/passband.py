@@ -10,6 +10,7 @@ SLOTS = 64  # places across a hop; between them the shape is straight to within 
 DROOP_DB = 4.0  # a dongle's hop droops by 3 to 6 dB at its edges
 RIPPLES_DB = (0.02, 0.1, 0.5)  # from a flat receiver to a dongle; the data picks one
 RIPPLE_LENGTH = 0.25  # in half hops: a dongle's ripple has about three crests
+LEAST_RETUNES = 3  # with fewer, the usual step across one cannot be told from a signal's edge
 
 
 class Passband:
@@ -37,7 +38,8 @@ class Passband:
         cells, size = self._hop_slot[is_seen], int(np.prod(self._table_shape))
         counts = np.bincount(cells, minlength=size)
         table_db = np.bincount(cells, level_db[is_seen], size) / np.where(counts, counts, np.nan)
-        slopes_db = np.diff(table_db.reshape(self._table_shape))
+        table_db = table_db.reshape(self._table_shape)
+        slopes_db = np.diff(table_db)
         noise = max(robust_spread(np.diff(slopes_db)) ** 2 / 3, 1e-5)
         prior = np.diff(np.diff(self._priors[-1]), axis=0)
         is_slope, slopes_db = np.isfinite(slopes_db), np.nan_to_num(slopes_db)
@@ -48,6 +50,11 @@ class Passband:
             totals = weights.sum(axis=0) + 1e-12
             fitted_db = regress(prior, (weights * slopes_db).sum(axis=0) / totals, noise / totals)[0]
         shape_db = np.append(0, fitted_db.cumsum())
+        # The slope of the whole band is in every hop too, and is given back, or the trend would be a staircase.
+        rest_db, end = table_db - shape_db, len(shape_db) // 8 + 1
+        steps_db = rest_db[1:, :end].mean(axis=1) - rest_db[:-1, -end:].mean(axis=1)
+        if len(steps_db) >= LEAST_RETUNES:
+            shape_db -= quantile(steps_db) * np.linspace(0, 1, len(shape_db))
         return self._to_bins(shape_db - quantile(shape_db))
 
     def fit(self, level_db: Floats, weights: Floats, spread_db: float) -> Floats:

@@ -16,6 +16,8 @@ RETUNE_COST = 5.5  # such a step is rarer than a signal whose edge falls between
 RETUNE_COST_PER_DB = 0.6
 EDGE_CELLS = 3  # a soft edge takes a few cells to rise
 LEAST_ROUGHNESS_DB = 0.04
+LEAST_HOP_OFFSET_DB = 0.08  # a few retunes may agree by chance, but no tuner repeats its level better than this
+END_COST = 0.5  # of a signal that runs off the band's end, and so shows only one edge
 
 
 def step_spreads(level_db: Floats, is_retune: Mask) -> tuple[float, float]:
@@ -24,7 +26,8 @@ def step_spreads(level_db: Floats, is_retune: Mask) -> tuple[float, float]:
     is_low = np.minimum(level_db[1:], level_db[:-1]) <= quantile(level_db, 0.6)
     within_db, across_db = steps_db[is_low & ~is_retune], steps_db[is_low & is_retune]
     rough_db = max(robust_spread(within_db if len(within_db) > len(across_db) else across_db), LEAST_ROUGHNESS_DB)
-    return rough_db, max(robust_spread(across_db) if len(across_db) > 2 else 0, rough_db)
+    least_db = (rough_db**2 + 2 * LEAST_HOP_OFFSET_DB**2) ** 0.5
+    return rough_db, max(robust_spread(across_db) if len(across_db) > 2 else 0, least_db)
 
 
 def floor_path(level_db: Floats, drift_db: Floats, hop: Ints) -> Ints:
@@ -57,6 +60,8 @@ def floor_path(level_db: Floats, drift_db: Floats, hop: Ints) -> Ints:
     costs[is_step] = steps
     entering = passing + 2 * (level_db - np.minimum.accumulate(level_db)) / rough_db
     leaving = passing[-1] - passing + 2 * (level_db - np.minimum.accumulate(level_db[::-1])[::-1]) / rough_db
+    entering[1:] += END_COST
+    leaving[:-1] += END_COST
 
     # A cell above others by more than drift and a retune explain is no floor, however smooth it is.
     above_db = np.sort(rise_db - 2 * apart_db, axis=0)[-1 - count // 50]

@@ -29,7 +29,6 @@ SURE_SIGNAL_DB = 10.0  # meanwhile, a leap this high is occupied and a lower one
 class Tracker:
     def __init__(self, first: Sweep) -> None:
         self._fitter = FloorFitter(first.grid)
-        self._leveller = Leveller(first.grid)
         self._level_db = self._settled_db = 0.0  # of the latest sweep, and of the latest that was taken for floor
         self._starts_per_bin = 3 * STARTS_PER_BIN[0]
         self._raised_s: list[float] = []  # the times of the latest sweeps, while they all lie far above the floor
@@ -39,13 +38,14 @@ class Tracker:
         self._is_fitted = np.isfinite(sweep.power_db)
         self._floor = self._fitter.fit(sweep.power_db.astype(float) - self._level_db, self._is_fitted * 1.0)
         self._scatter = self._floor.scatter
-        self._memory = Memory(sweep.grid)
+        self._memory, self._leveller = Memory(sweep.grid), Leveller(sweep.grid)
         self._gain_db = sweep.gain_db
         self._sweeps, self._next_fit, self._fitted_s = 0, 2, sweep.time_s
 
     def _refit(self, time_s: float, wait: int) -> None:
         level_db, weights = self._memory.spectrum()
-        self._floor, self._is_fitted = self._fitter.fit(level_db, weights), np.isfinite(level_db)
+        old, self._floor, self._is_fitted = self._floor, self._fitter.fit(level_db, weights), np.isfinite(level_db)
+        self._leveller.refitted(float(np.std((self._floor.level_db - old.level_db)[self._floor.is_quiet])))
         self._memory.accept(self._floor.is_quiet)
         self._next_fit, self._fitted_s = self._sweeps + min(wait, REFIT_SWEEPS), time_s
 

@@ -10,7 +10,6 @@ from bandwatch.spectrum import Floats, Grid, Ints, Mask
 
 CELL_COUNTS = (40, 192)  # narrow cells fit between busy channels, but the fit's time grows with their cube
 CELL_NOISE_DB = 0.2  # cells are widened towards this, so that faint edges show
-LEAST_HOP_OFFSET_DB = 0.08
 TREND_HOPS = 2.5  # what changes faster than this is the passband
 TREND_DB = 2.0  # how far a floor typically moves over the trend's length
 TREND_LENGTH_HZ = 30e6  # antennas and tuners change over tens of MHz; a narrower band gets a third of its width
@@ -51,7 +50,7 @@ class Trend:
         rough_db, retune_db = step_spreads(path_db, is_retune)
         is_step = np.abs(steps_db) > 4 * np.where(is_retune, retune_db, rough_db) * np.sqrt(np.diff(path))
         stepped = np.bincount(path[1:], is_step * steps_db**2, len(hop)).cumsum()
-        hop_variance = max((retune_db**2 - rough_db**2) / 2, LEAST_HOP_OFFSET_DB**2)
+        hop_variance = (retune_db**2 - rough_db**2) / 2
         return np.minimum.outer(stepped, stepped) + (hop[:, None] == hop) * hop_variance
 
     def fit(self, flat_db: Floats, weights: Floats) -> tuple[Floats, Floats, float]:
