@@ -21,7 +21,8 @@ export const UNKNOWN_BECAUSE = {
   9: "the nodes disagree",
 };
 
-export const LIVE_ROWS = 160;
+const LIVE_ROWS = 160;
+const MOST_BINS_AT_ONCE = 3.3e6; // the center unpacks each sweep whole, whatever the view
 const PAST_ROWS = 240;
 const GAP_PERCENT = 255;
 const GAP_PERIODS = 3; // a longer pause between sweeps is drawn as a gap
@@ -59,6 +60,13 @@ function peaksOf(rows) {
   return peakDb;
 }
 
+/** Of very wide sweeps only the last few are fetched, and the waterfall fills as more come. */
+function affordableRows() {
+  const { bin_hz, ranges } = state.zoneStatus;
+  const bins = ranges.reduce((sum, range) => sum + (range.stop_hz - range.start_hz) / bin_hz, 0);
+  return Math.min(LIVE_ROWS, Math.ceil(MOST_BINS_AT_ONCE / bins));
+}
+
 /** The present. Only sweeps that `earlier` lacks are fetched. */
 export async function loadLive(columns, earlier) {
   const query = { zone: state.zone, node: state.node, columns, ...askedRange() };
@@ -67,7 +75,7 @@ export async function loadLive(columns, earlier) {
   // After the center's clock was set back, what we hold lies in its future.
   const kept = earlier?.key === key && earlier.sweeps[0]?.timeS <= centerNowS() + 1 ? earlier.sweeps : [];
   const frame = { start_hz: spectrum.start_hz, stop_hz: spectrum.stop_hz };
-  const answer = await get("waterfall", { ...query, ...frame, rows: LIVE_ROWS, after: kept[0]?.timeS });
+  const answer = await get("waterfall", { ...query, ...frame, rows: affordableRows(), after: kept[0]?.timeS });
   const sweeps = [...rowsOf(answer, "status", (status) => ({ status })), ...kept]
     .filter((sweep) => sweep.db.length === spectrum.columns)
     .slice(0, LIVE_ROWS);
