@@ -14,7 +14,6 @@ from bandwatch.spectrum import Floats, Ints
 GARBLED = math.inf  # stands for text that is no number; NaN is for a number that is missing
 MAX_FIELD_BYTES = 96
 PADDING = b" " * (MAX_FIELD_BYTES + 8)
-MAX_LINEAR_POWER = 0.01  # levels that are all positive and mostly below this are no decibels
 MAX_LEVEL = 1e30  # fits a float32
 
 # What C libraries print for NaN and infinity, and what spreadsheets make of that.

@@ -10,22 +10,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bandwatch.formats.assembly import MAX_HOPS, assemble
-from bandwatch.formats.fields import (
-    GARBLED,
-    MAX_LINEAR_POWER,
-    PADDING,
-    FieldCache,
-    parse_number,
-    spellings,
-    to_decibels,
-)
+from bandwatch.formats.fields import GARBLED, PADDING, FieldCache, parse_number, spellings, to_decibels
 from bandwatch.formats.hop_rows import HACKRF_ROW_HZ, Row, interpret
 from bandwatch.formats.hops import HOP, ROUNDING_HZ, Hops
 from bandwatch.formats.options import ReadOptions
 from bandwatch.formats.source import Pause, Source
 from bandwatch.formats.stamps import StampReader
 from bandwatch.formats.table import DELIMITERS, decimal_mark, ends_mid_number, is_remark, plain_number, split_cells
-from bandwatch.spectrum import Floats, Ints, Sweep
+from bandwatch.spectrum import Floats, Ints, Sweep, looks_linear
 
 HEAD_CELLS = 4  # after the stamp: low, high, step, samples
 GARBLED_BINS = -1
@@ -133,7 +125,7 @@ class _Parser:
         self._dialect = dialect
         self._stamps = StampReader(options)
         self._numbers = FieldCache(parse_number, np.float32, slot_bits=18)
-        self._ranges = FieldCache(_parse_range, HOP, slot_bits=15)
+        self._ranges = FieldCache(_parse_range, HOP, slot_bits=17)
         self._lines_before = 0
         self._has_begun = False
         self._line_above = b""
@@ -225,7 +217,7 @@ class _Parser:
     def _in_decibels(self, levels: Floats, table: NDArray[Any]) -> Floats:
         """soapy_power and keenerd's rtl_power can write linear power, and do not say so."""
         if self._is_linear is None and (numbers := levels[np.isfinite(levels)]).size and table.size:
-            is_small = self._dialect.tool == "soapy_power" or np.median(numbers) < MAX_LINEAR_POWER
+            is_small = self._dialect.tool == "soapy_power" or looks_linear(numbers)
             is_never_linear = table["shares_stamp"] | table["is_interleaved"]
             self._is_linear = bool(numbers.min() >= 0 and is_small and not is_never_linear.any())
         return to_decibels(levels) if self._is_linear else levels

@@ -9,13 +9,13 @@ import numpy as np
 
 from bandwatch.errors import BandwatchError
 from bandwatch.formats.assembly import MAX_HOPS, assemble
-from bandwatch.formats.fields import MAX_LINEAR_POWER, to_decibels
+from bandwatch.formats.fields import to_decibels
 from bandwatch.formats.hops import Hops, is_plausible
 from bandwatch.formats.options import ReadOptions
 from bandwatch.formats.points import MAX_OFF_BINS, Columns, numbered_lines, sniff_columns
 from bandwatch.formats.source import Pause, Source
 from bandwatch.formats.stamps import StampReader
-from bandwatch.spectrum import MAX_BINS, Floats, Sweep
+from bandwatch.spectrum import MAX_BINS, Floats, Sweep, looks_linear
 
 MIN_FILLED_SHARE = 0.5  # of a new hop's bins; with fewer, its frequencies are what is damaged
 _STAMP = re.compile(r"acquisition\W+(start|end)\W+(.*\w)", re.IGNORECASE)
@@ -126,8 +126,5 @@ class _Parser:
 
     def _in_decibels(self, levels: Floats) -> Floats:
         """The heading says dB even over linear power. Decibels are negative, unless a baseline was subtracted."""
-        known = levels[np.isfinite(levels)]
-        self._has_had_decibels |= bool((known < 0).any())
-        if known.size and known.min() >= 0 and (not self._has_had_decibels or np.median(known) < MAX_LINEAR_POWER):
-            return to_decibels(levels)
-        return levels
+        self._has_had_decibels |= bool((levels < 0).any())
+        return to_decibels(levels) if not self._has_had_decibels or looks_linear(levels) else levels

@@ -10,13 +10,13 @@ from typing import NamedTuple
 import numpy as np
 
 from bandwatch.errors import BandwatchError
-from bandwatch.formats.fields import MAX_LINEAR_POWER, parse_number, to_decibels
+from bandwatch.formats.fields import parse_number, to_decibels
 from bandwatch.formats.hops import is_plausible, shared_grid
 from bandwatch.formats.options import UNITS_HZ, ReadOptions
 from bandwatch.formats.points import SNIFFED_LINES, Columns, Stretch, numbered_lines, sniff_columns, stretches
 from bandwatch.formats.source import Pause, Source
 from bandwatch.formats.table import is_remark, plain_number, split_cells
-from bandwatch.spectrum import MAX_BINS, Floats, Span, Sweep
+from bandwatch.spectrum import MAX_BINS, Floats, Span, Sweep, looks_linear
 
 MIN_POINTS = 3
 MAX_SPANS = 1000  # a logarithmic sweep needs about a hundred
@@ -113,7 +113,7 @@ def _sweep(time_s: float, frequencies_hz: Floats, levels: Floats) -> Sweep:
     known = levels[np.isfinite(levels)]
     if known.size and abs(np.median(known)) > MAX_LEVEL_DB:
         raise BandwatchError("its second column does not hold levels in dB")
-    if known.size and known.min() >= 0 and np.median(known) < MAX_LINEAR_POWER:
+    if looks_linear(levels):
         levels = to_decibels(levels)
     distinct_hz, point = np.unique(frequencies_hz, return_inverse=True)
     if len(distinct_hz) < max(len(levels) / 2, 2):
