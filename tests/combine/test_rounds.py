@@ -74,6 +74,38 @@ def test_a_late_report_never_reaches_the_live_verdict(node, stamp_s):
     assert statuses(decision, A) == {Status.OCCUPIED} and statuses(decision, B) == {Status.FREE}
 
 
+@pytest.mark.parametrize("duration_s", [0.0, 1.0])
+@pytest.mark.parametrize("period_s", [10, 600])
+def test_slow_recordings_share_each_round(period_s, duration_s):
+    recordings = {
+        name: [said(time_s=period_s * sweep + 0.2 * node, duration_s=duration_s) for sweep in range(6)]
+        for node, name in enumerate("abc")
+    }
+    assert [verdict.round.is_new.tolist() for verdict in fused(recordings)] == 6 * [[True] * 3]
+
+
+@pytest.mark.parametrize(
+    ("times_s", "is_fresh"),
+    [([0, 16], False), ([0, 0.25, 16, 32], False), ([0, 16, 32, 48], True)],
+    ids=["one outage", "two outages", "its pace"],
+)
+def test_an_outage_is_not_taken_for_a_nodes_pace(times_s, is_fresh):
+    zone = Zone()
+    for time_s in times_s:
+        zone.add("a", said(time_s=time_s, duration_s=0.25), time_s + 0.25)
+    zone.tick(time_s + 6)
+    assert zone.latest.decision.free.any() == zone.is_live("a", time_s + 6) == is_fresh
+
+
+def test_after_a_restart_what_an_absent_node_alone_heard_is_not_free():
+    zone = Zone()
+    for node, decision in {"a": said(A, B), "b": said(B), "long gone": said(C, time_s=-5000)}.items():
+        zone.recall(node, decision)
+    decision = report(zone, {"b": []}, 10)
+    assert [statuses(decision, at) for at in (A, B, C)] == [{Status.STALE}, {Status.FREE}, {Status.FREE}]
+    assert [report(zone, {"a": [], "b": []}, time_s) for time_s in (11, 12)][-1].free.all()
+
+
 def test_a_backlog_is_not_taken_for_a_slow_node():
     zone = Zone()
     assert all(zone.add("a", said(time_s=time_s), 1000.0).is_late for time_s in range(0, 990, 60))

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bandwatch.spectrum import Grid, Mask, Status
+from bandwatch.spectrum import Decision, Grid, Mask, Status
 from bandwatch_fusion.combine.align import overlapping
 from bandwatch_fusion.combine.round import Round, Verdict
 
@@ -19,6 +19,10 @@ class _Claim(NamedTuple):
     grid: Grid
     nodes: tuple[str, ...]
     heard: Mask
+
+
+def _is_remembered(time_s: float, round: Round) -> bool:
+    return abs(round.time_s - time_s) < REMEMBERED_S
 
 
 def _unsettled(claim: _Claim, round: Round) -> _Claim:
@@ -39,6 +43,11 @@ def _unsettled(claim: _Claim, round: Round) -> _Claim:
 class Absences:
     def __init__(self) -> None:
         self._claims: list[_Claim] = []
+        self._recalled: dict[str, Decision] = {}
+
+    def recall(self, node: str, decision: Decision) -> None:
+        """Take what a node heard before the first round."""
+        self._recalled[node] = decision
 
     def note(self, verdict: Verdict) -> None:
         """Take the bins that the verdict calls occupied on the word of particular nodes."""
@@ -48,12 +57,17 @@ class Absences:
         self._claims.append(_Claim(round.time_s, round.grid, round.nodes, heard))
 
     def forget(self, node: str) -> None:
+        self._recalled.pop(node, None)
         for claim in self._claims:
             claim.heard[[name == node for name in claim.nodes]] = False
 
     def unseen(self, round: Round) -> Mask:
         """The bins that were occupied when their hearers last looked, and that none of them sees in this round."""
-        claims = (_unsettled(claim, round) for claim in self._claims if abs(round.time_s - claim.time_s) < REMEMBERED_S)
+        if recalled := {node: last for node, last in self._recalled.items() if _is_remembered(last.time_s, round)}:
+            heard = np.array([overlapping(last.occupied, last.grid, round.grid) for last in recalled.values()])
+            self._claims.append(_Claim(round.time_s, round.grid, tuple(recalled), heard))
+        self._recalled = {}
+        claims = (_unsettled(claim, round) for claim in self._claims if _is_remembered(claim.time_s, round))
         self._claims = [claim for claim in claims if claim.nodes]
         is_unseen = np.zeros(round.grid.bins, bool)
         for claim in self._claims:

@@ -15,6 +15,7 @@ from bandwatch_fusion.combine.merge import merge
 
 DEFAULT_PERIOD_S = 1.0  # until a node has shown its own
 REMEMBERED_INTERVALS = 5  # their median shrugs off two outages
+USUAL_INTERVALS = 3
 EARLIEST = 0.9  # share of its period after which a node's next sweep may come, given jitter
 FRESH_PERIODS = 3  # a node may lose two reports and still count
 MIN_FRESH_S = 5.0  # a retune, a busy Pi or a TCP retransmission is no silence
@@ -26,6 +27,10 @@ CLOCK_SLACK_S = 2.0  # clocks that differ by less are taken to agree
 def end_stamp_s(decision: Decision) -> float:
     """When the sweep ended, which is when its news can first be had."""
     return decision.time_s + (decision.sweep.duration_s or 0.0)
+
+
+def _patience_s(period_s: float) -> float:
+    return min(max(FRESH_PERIODS * period_s, MIN_FRESH_S), MAX_FRESH_S)
 
 
 class Word(NamedTuple):
@@ -49,7 +54,8 @@ class Cut(NamedTuple):
 class _Sender:
     """One node's rhythm, and its sweeps that wait for a round."""
 
-    live_until_s: float = -math.inf
+    awaited_until_s: float = -math.inf
+    fresh_until_s: float = -math.inf
     stamp_s: float = -math.inf
     arrival_s: float = -math.inf
     period_s: float = 0.0  # 0 until known
@@ -58,9 +64,11 @@ class _Sender:
     waiting: deque[Word] = field(default_factory=deque)
     word: Word | None = None
 
-    @property
-    def fresh_s(self) -> float:
-        return min(max(FRESH_PERIODS * self.period_s, MIN_FRESH_S), MAX_FRESH_S)
+    def fresh_s(self, duration_s: float) -> float:
+        """For how long a sweep counts. A gap that is longer than the sweep is an outage, until it has become usual."""
+        latest_s = [interval_s for interval_s in self.intervals_s if interval_s > 0][-USUAL_INTERVALS:]
+        is_usual = len(latest_s) >= (USUAL_INTERVALS if duration_s else 1)
+        return _patience_s(max(min(latest_s) if is_usual else 0, duration_s))
 
     @property
     def due_s(self) -> float:
@@ -111,15 +119,15 @@ class Schedule:
 
     def is_live(self, node: str, now_s: float) -> bool:
         sender = self._senders.get(node)
-        return sender is not None and math.isfinite(sender.stamp_s) and now_s < sender.live_until_s
+        return sender is not None and now_s < sender.fresh_until_s
 
     def is_waiting(self, node: str) -> bool:
         """Whether the node has said something that no closed round holds."""
         return node in self._senders and bool(self._senders[node].waiting)
 
     def expect(self, node: str, now_s: float) -> None:
-        """Let rounds wait for a node that has not reported yet."""
-        self._senders.setdefault(node, _Sender(live_until_s=now_s + MIN_FRESH_S))
+        """Let rounds wait for a node that has not reported yet. One that has may come back at another pace."""
+        self._senders.setdefault(node, _Sender(awaited_until_s=now_s + MIN_FRESH_S)).intervals_s.clear()
 
     def remove(self, node: str) -> None:
         self._senders.pop(node, None)
@@ -131,14 +139,17 @@ class Schedule:
         stamp_s = min(end_stamp_s(decision), now_s + CLOCK_SLACK_S)
         if stamp_s < sender.stamp_s:
             return False
-        sender.learn_rhythm(stamp_s, decision.sweep.duration_s or 0.0, now_s)
-        if now_s >= stamp_s + sender.fresh_s:
+        duration_s = decision.sweep.duration_s or 0.0
+        sender.learn_rhythm(stamp_s, duration_s, now_s)
+        if now_s >= (fresh_until_s := stamp_s + sender.fresh_s(duration_s)):
             return False
-        sender.live_until_s = stamp_s + sender.fresh_s
+        sender.fresh_until_s = fresh_until_s
+        # Until it has shown its pace, a node may be as slow as any.
+        sender.awaited_until_s = stamp_s + _patience_s(sender.period_s if sender.intervals_s else math.inf)
         sender.is_lagging = stamp_s + self._closed.patience_s < self._closed.start_s + self._closed.period_s
         if stamp_s < self._closed.start_s:  # its round has gone, and it is still fresh: it joins the next
             stamp_s = max(min(self._closed.start_s + self._closed.period_s, now_s), self._closed.start_s)
-        sender.waiting.append(Word(decision, stamp_s, now_s, sender.live_until_s))
+        sender.waiting.append(Word(decision, stamp_s, now_s, fresh_until_s))
         if self._open is None or stamp_s < self._open.start_s:
             self._open_round()
         elif not self._gather(sender, self._open):
@@ -177,7 +188,7 @@ class Schedule:
             self._open = None
             return
         _, start_s, opened_s, _ = min(heads, key=lambda word: word.stamp_s)
-        live = {node: sender for node, sender in self._senders.items() if sender.live_until_s > start_s}
+        live = {node: sender for node, sender in self._senders.items() if sender.awaited_until_s > start_s}
         period_s = median_low([sender.period_s for sender in live.values() if sender.period_s] or [DEFAULT_PERIOD_S])
         self._open = _OpenRound(start_s, period_s, opened_s)
         self._open.awaited = {node for node, sender in live.items() if self._gather(sender, self._open)}

@@ -57,8 +57,12 @@ class Zone:
         return self._schedule.is_live(node, now_s)
 
     def expect(self, node: str, now_s: float) -> None:
-        """Let the next rounds wait for a node that has connected."""
+        """Let the next rounds wait for a node that has begun a run."""
         self._schedule.expect(node, now_s)
+
+    def recall(self, node: str, decision: Decision) -> None:
+        """Take a node's last word from before a restart. What it alone heard is not free until it looks again."""
+        self._absences.recall(node, decision)
 
     def add(self, node: str, decision: Decision, now_s: float) -> Outcome:
         """Take a node's next decision."""
