@@ -7,7 +7,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Mapping
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from typing import TYPE_CHECKING
 
 import zmq
@@ -16,7 +16,7 @@ from prometheus_client import Histogram
 from bandwatch.errors import BandwatchError
 from bandwatch.spectrum import Band, Decision
 from bandwatch.units import format_seconds
-from bandwatch.wire import UNTRAINED, ModelUpdate, Plan
+from bandwatch.wire import UNTRAINED, ModelUpdate, Plan, unpack_decision
 from bandwatch_fusion.combine.round import Trust, Verdict
 from bandwatch_fusion.config import DEFAULT_ZONE, CenterConfig, ConfigFile
 from bandwatch_fusion.extension import EXTENSIONS, Extension
@@ -25,7 +25,7 @@ from bandwatch_fusion.folder import DataFolder
 from bandwatch_fusion.history.database import reading
 from bandwatch_fusion.history.events import Happening
 from bandwatch_fusion.history.recorder import Recorder
-from bandwatch_fusion.history.reports import last_heard
+from bandwatch_fusion.history.reports import last_heard, last_reports
 from bandwatch_fusion.ingest.gate import Gate, send
 from bandwatch_fusion.ingest.intake import Intake, Waiting
 from bandwatch_fusion.ingest.losses import Rejections
@@ -84,13 +84,24 @@ class Center:
         self.recorder = Recorder(folder.history_path, self.config.history, self.rejections.count, self.priority)
         cleanup.callback(self.recorder.close)
         self._arrange(self.config, self._roster.by_key())
-        with reading(folder.history_path) as db:
-            for key, heard_s in last_heard(db).items():
-                if node := self.nodes.get(key):
-                    node.last_seen_s = heard_s
+        self._recall()
         for name in EXTENSIONS:
             self.extensions.append(pkgutil.resolve_name(name)(self))
             cleanup.callback(self.extensions[-1].close)
+
+    def _recall(self) -> None:
+        """A signal that only one node heard must not turn free because the others are back first."""
+        members = {(node.zone, node.name) for node in self.nodes.values()}
+        with reading(self.folder.history_path) as db:
+            for key, heard_s in last_heard(db).items():
+                if node := self.nodes.get(key):
+                    node.last_seen_s = heard_s
+            for report in last_reports(db):
+                if (report.zone, report.node) in members:
+                    with suppress(BandwatchError):  # it was counted as malformed when it came
+                        self.zones[report.zone].combiner.recall(
+                            report.node, unpack_decision(report.packed, report.time_s)
+                        )
 
     # For any thread
 

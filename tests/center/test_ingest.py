@@ -230,6 +230,14 @@ def test_report_from_before_the_clock_was_set_back_is_taken_once_it_has_the_new_
     assert center.events(kind="signal")[0]["start_hz"] == A[0]
 
 
+def test_signal_of_a_node_that_is_not_back_after_a_restart_is_not_free(center):
+    center.node("hears it").deliver(decided(A, B))
+    center.stop()
+    center.start()
+    verdict = center.fused([(center.node("does not"), decided(A))])
+    assert covers(verdict["unknown"], 95.1e6) and not covers(verdict["unknown"], 100e6)
+
+
 def test_models_named_by_nodes_make_no_new_series(center):
     node = center.node("a")
     assert center.metric("bandwatch_node_model_info", node="a", version="untrained") == 1
