@@ -36,6 +36,11 @@ def test_no_number_is_a_missing_bin(spelling):
     assert not recording.damage
 
 
+def test_a_placeholder_far_under_any_noise_is_a_missing_bin():
+    assert missing_bins(r.opened(with_cell(CLEAN, 5, 8, "-999"))) == [[], [18], []]
+    assert missing_bins(r.opened(with_cell(r.trace(line="{:.3f}, {:.2f}\n"), 5, 1, "-999.00"))) == [[4]]
+
+
 def test_a_row_of_no_samples_is_missing():
     assert missing_bins(r.opened(with_cell(CLEAN, 4, 5, "0"))) == [[], list(range(16)), []]
 

@@ -14,6 +14,7 @@ from bandwatch.spectrum import Floats, Ints
 GARBLED = math.inf  # stands for text that is no number; NaN is for a number that is missing
 MAX_FIELD_BYTES = 96
 PADDING = b" " * (MAX_FIELD_BYTES + 8)
+MIN_LEVEL_DB = -300.0  # under any noise: a number such as -999 stands for "no level"
 MAX_LEVEL = 1e30  # fits a float32
 
 # What C libraries print for NaN and infinity, and what spreadsheets make of that.
@@ -28,6 +29,10 @@ def parse_number(text: bytes) -> float:
     except ValueError:
         return math.nan if _NO_NUMBER.fullmatch(text.strip()) else GARBLED
     return value if abs(value) < MAX_LEVEL else math.nan
+
+
+def parse_level(text: bytes) -> float:
+    return level if (level := parse_number(text)) > MIN_LEVEL_DB else math.nan
 
 
 def to_decibels(power: Floats) -> Floats:

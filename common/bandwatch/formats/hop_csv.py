@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bandwatch.formats.assembly import MAX_HOPS, assemble
-from bandwatch.formats.fields import GARBLED, PADDING, FieldCache, parse_number, spellings, to_decibels
+from bandwatch.formats.fields import GARBLED, PADDING, FieldCache, parse_level, parse_number, spellings, to_decibels
 from bandwatch.formats.hop_rows import HACKRF_ROW_HZ, Row, interpret
 from bandwatch.formats.hops import HOP, ROUNDING_HZ, Hops
 from bandwatch.formats.options import ReadOptions
@@ -124,7 +124,7 @@ class _Parser:
         self._damage = source.damage
         self._dialect = dialect
         self._stamps = StampReader(options)
-        self._numbers = FieldCache(parse_number, np.float32, slot_bits=18)
+        self._numbers = FieldCache(parse_level, np.float32, slot_bits=18)
         self._ranges = FieldCache(_parse_range, HOP, slot_bits=17)
         self._lines_before = 0
         self._has_begun = False

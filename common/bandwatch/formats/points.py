@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bandwatch.errors import BandwatchError
-from bandwatch.formats.fields import GARBLED, MAX_LEVEL, parse_number
+from bandwatch.formats.fields import GARBLED, MAX_LEVEL, MIN_LEVEL_DB, parse_level, parse_number
 from bandwatch.formats.source import Pause, Source
 from bandwatch.formats.table import DELIMITERS, decimal_mark, ends_mid_number, plain_number, split_cells
 from bandwatch.spectrum import Floats, Ints
@@ -47,13 +47,15 @@ class Columns(NamedTuple):
             plain = line.replace(".", "?").replace(",", ".") if self.decimal_mark == "," else line
             bare = plain.split(None if self.delimiter == " " else self.delimiter)
             frequency, level = float(bare[self.frequency_cell]), float(bare[self.level_cell])
-            if abs(frequency) + abs(level) < MAX_LEVEL and '"' not in line and len(line) <= MAX_LINE_CHARACTERS:
+            is_ordinary = abs(frequency) < MAX_LEVEL and MIN_LEVEL_DB < level < MAX_LEVEL
+            if is_ordinary and '"' not in line and len(line) <= MAX_LINE_CHARACTERS:
                 return frequency, level
         except (ValueError, IndexError):
             pass
         if not (cells := self.cells(line)):
             return None
-        frequency, level = (parse_number(plain_number(cell, self.decimal_mark).encode()) for cell in cells)
+        frequency_text, level_text = (plain_number(cell, self.decimal_mark).encode() for cell in cells)
+        frequency, level = parse_number(frequency_text), parse_level(level_text)
         return (frequency, level) if math.isfinite(frequency) and level != GARBLED else None
 
 
