@@ -125,7 +125,7 @@ def report(by_seed):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", type=int, nargs="+", default=[101, 102, 103, 104, 105])
+    parser.add_argument("--seeds", type=int, nargs="+", default=[301, 302, 303, 304, 305])
     parser.add_argument("--rounds", type=int, default=180, help="in the training's sample")
     parser.add_argument("--sweeps", type=int, default=150, help="scored at each node")
     options = parser.parse_args()

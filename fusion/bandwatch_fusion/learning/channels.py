@@ -13,7 +13,7 @@ from bandwatch.spectrum import Floats, Ints, Mask
 from bandwatch_fusion.learning.labels import Labels
 from bandwatch_fusion.learning.segments import ON_SCORE
 
-FALSE_BUDGET = 0.0009  # of the empty bins; with the untrained detector's own this stays under 0.2%
+FALSE_BUDGET = 0.00085  # of the empty bins; with the untrained detector's own this stays under 0.2%
 FAINTEST_DB = 0.2  # a receiver's floor is no truer than this, and identical receivers err alike
 FADING = 0.5  # of a channel's usage, in each training that does not see it
 LEAST_USAGE, MOST_USAGE = 0.01, 0.9  # a rarer channel is forgotten, and a steady one may yet stop
