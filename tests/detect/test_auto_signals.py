@@ -104,6 +104,21 @@ def test_the_signal_that_clips_is_occupied_and_its_splatter_unknown():
     assert (np.delete(decision.status, np.s_[397:453]) == Status.OVERLOAD).all()
 
 
+@pytest.mark.parametrize("dead", [slice(256, 384), slice(None)], ids=["a hop", "all"])
+def test_a_hop_without_noise_was_not_measured(dead):
+    sweep = receiver().sweep(0)
+    sweep.power_db[dead] = -120
+    status = Detector().detect(sweep).status
+    assert (status[dead] == Status.MISSING).all()
+    assert Status.MISSING not in np.delete(status, dead)
+
+
+def test_a_drawn_spectrum_needs_no_noise():
+    power_db = np.where(abs(np.arange(2048) - 300) < 5, -30.0, -60.0)
+    decision = Detector().detect(Sweep(0, HOPPED, power_db))
+    assert np.flatnonzero(~decision.free).tolist() == np.flatnonzero(decision.occupied).tolist() == [*range(296, 305)]
+
+
 def test_one_channel_is_judged_by_its_past_and_a_lasting_carrier_stays():
     levels_db = np.random.default_rng(0).normal(0, 0.05, (400, 1))
     levels_db[[20, 21, 50]] += 2

@@ -14,6 +14,7 @@ from bandwatch.detect.bands import measure_bands
 from bandwatch.detect.custom import Custom
 from bandwatch.detect.model import UNTRAINED, Model
 from bandwatch.detect.overload import clipping_signals
+from bandwatch.detect.silence import dead_bins
 from bandwatch.errors import BandwatchError
 from bandwatch.spectrum import Decision, Grid, Status, Sweep
 
@@ -87,6 +88,8 @@ class Detector:
         method, ignored = self._for_grid(sweep.grid)
         status = ignored.copy() if sweep.flags is None else np.where(ignored, ignored, sweep.flags)
         is_level = np.abs(sweep.power_db) < MAX_LEVEL_DB
+        if (is_dead := dead_bins(sweep)) is not None:
+            is_level &= ~is_dead
         if not is_level.all():
             sweep = replace(sweep, power_db=np.where(is_level, sweep.power_db, np.nan))
             status[~is_level & ((status == 0) | (status == Status.OVERLOAD))] = Status.MISSING
