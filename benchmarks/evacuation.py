@@ -10,6 +10,7 @@ step, and the owner is heard by one of them, each in turn, so no round can close
 import argparse
 import os
 import queue
+import signal
 import subprocess
 import sys
 import tempfile
@@ -133,6 +134,7 @@ def main() -> None:
     parser.add_argument("--nodes", type=int, default=3)
     parser.add_argument("--sweep-time", type=float, default=0.25, metavar="SECONDS")
     options = parser.parse_args()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that it, too, ends the processes
     trials, needless = measure(options.trials, options.nodes, options.sweep_time)
     print(f"{len(trials)} returns, {options.nodes} nodes, a sweep of {GRID.bins:,} bins in {options.sweep_time} s")
     print(f"{'ms to the notice, from':28}  median  99th percentile  worst")

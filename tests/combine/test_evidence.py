@@ -26,7 +26,8 @@ from tests.combine.fleets import (
 
 
 def test_a_signal_too_weak_for_every_node_is_found_by_all_together():
-    transmitters = stations(-11.5, range(0, 16, 2), duty=0.5)
+    # At the same place in every hop, a node would take them for the shape of its passband.
+    transmitters = stations(-11.5, [0, 3, 5, 6, 9, 10, 12, 15], duty=0.5)
     recordings = fleet(transmitters, 9, 60, detected)
     missed, false = rates(fused(recordings)[30:], transmitters)
     assert missed < 0.2 and false < 0.002
