@@ -1,4 +1,4 @@
-import msgpack
+import msgspec
 import numpy as np
 import pytest
 
@@ -41,7 +41,7 @@ def test_the_stored_form_comes_back_and_a_newer_or_damaged_one_is_refused():
     [usage] = usages_of(drawn(*ROWS))
     assert_same(Usage.from_bytes(usage.to_bytes()), usage)
     with pytest.raises(BandwatchError, match="upgrade"):
-        Usage.from_bytes(msgpack.packb([2, {}]))
+        Usage.from_bytes(msgspec.msgpack.encode([2, {}]))
     with pytest.raises(BandwatchError):
         Usage.from_bytes(usage.to_bytes()[:-9])
 

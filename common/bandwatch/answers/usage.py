@@ -7,7 +7,7 @@ from copy import copy
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-import msgpack
+import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
@@ -183,12 +183,12 @@ class Usage:
         """The form in which a Usage is stored and sent."""
         content = {name: value for name, value in vars(self).items() if name not in COLUMNS}
         content |= {name: _pack(getattr(self, name), column) for name, column in COLUMNS.items()}
-        return msgpack.packb([FORMAT_VERSION, content | {"grid": self.grid.spans}], default=np.generic.item)
+        return msgspec.msgpack.encode([FORMAT_VERSION, content | {"grid": self.grid.spans}], enc_hook=np.generic.item)
 
     @classmethod
     def from_bytes(cls, data: bytes) -> "Usage":
         try:
-            version, content = msgpack.unpackb(data)
+            version, content = msgspec.msgpack.decode(data)
             if version != FORMAT_VERSION:
                 raise BandwatchError(f"it has version {version}, so upgrade bandwatch")
             usage = cls(Grid(tuple(Span(*span) for span in content["grid"])))
@@ -196,7 +196,7 @@ class Usage:
                 setattr(usage, name, content[name])
             for name, column in COLUMNS.items():
                 getattr(usage, name)[:] = _unpack(content[name], column, usage.grid.bins)
-        except (ValueError, TypeError, KeyError, zlib.error) as error:
+        except (ValueError, TypeError, KeyError, RecursionError, msgspec.DecodeError, zlib.error) as error:
             raise BandwatchError(f"cannot read a summary of use: {error}") from error
         return usage
 
