@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from bandwatch import Decision, Detector, Grid, Status, Sweep
-from bandwatch.answers.usage import UsageTally
+from bandwatch.answers.tally import UsageTally
 from bandwatch.detect.bands import measure_bands
 from bandwatch.formats.writer import format_rtl_power
 from bandwatch.simulate import NO_FLAWS, Receiver, Scene

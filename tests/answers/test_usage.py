@@ -4,7 +4,8 @@ import pytest
 
 from bandwatch import BandwatchError
 from bandwatch.answers.occupancy import RangeMeter
-from bandwatch.answers.usage import COLUMNS, MAX_GRIDS, Usage
+from bandwatch.answers.tally import MAX_GRIDS
+from bandwatch.answers.usage import COLUMNS, Usage
 from bandwatch.answers.window import crop
 from tests.answers.scenes import drawn, usages_of
 

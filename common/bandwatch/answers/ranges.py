@@ -1,12 +1,13 @@
 """Arithmetic on many frequency ranges at once."""
 
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from bandwatch.spectrum import EDGE_TOLERANCE_HZ, Floats, Grid, Ints, Mask
+from bandwatch.spectrum import EDGE_TOLERANCE_HZ, Floats, Grid, Ints, Mask, Span
 
 Range = tuple[float, float]
 
@@ -84,3 +85,15 @@ def runs_hz(grid: Grid, mask: Mask) -> list[Range]:
 def coverage(grids: Iterable[Grid]) -> list[Range]:
     """The frequencies that any of the grids has."""
     return union(((span.start_hz, span.stop_hz) for grid in grids for span in grid.spans), EDGE_TOLERANCE_HZ)
+
+
+@lru_cache(8)  # a grid caches its arrays, so one sweep after another should get the same one
+def crop_grid(grid: Grid, first_bin: int, stop_bin: int) -> Grid:
+    """The grid of some of the bins."""
+    spans, first = [], 0
+    for span in grid.spans:
+        start, stop = max(first_bin - first, 0), min(stop_bin - first, span.bins)
+        if start < stop:
+            spans.append(Span(span.start_hz + start * span.bin_hz, span.bin_hz, stop - start))
+        first += span.bins
+    return Grid(tuple(spans))

@@ -9,7 +9,8 @@ from bandwatch.answers.cadence import Cadence
 from bandwatch.answers.ranges import Range, coverage, runs_hz, union
 from bandwatch.answers.sightings import Sightings
 from bandwatch.answers.signals import Signal, find_signals
-from bandwatch.answers.usage import Usage, UsageTally
+from bandwatch.answers.tally import UsageTally
+from bandwatch.answers.usage import Usage
 from bandwatch.answers.wording import format_percent, format_range
 from bandwatch.spectrum import Decision, Grid, Status
 from bandwatch.units import format_seconds

@@ -2,22 +2,19 @@
 
 import math
 import zlib
-from collections import defaultdict
 from copy import copy
-from functools import lru_cache
 from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
+from bandwatch.answers.ranges import crop_grid
 from bandwatch.detect.noise import over_noise
 from bandwatch.errors import BandwatchError
-from bandwatch.spectrum import MAX_BINS, Decision, Floats, Grid, Ints, Span, Status
+from bandwatch.spectrum import Decision, Floats, Grid, Ints, Span, Status
 
 FORMAT_VERSION = 1
-MAX_GRIDS = 1000  # with MAX_BINS for all of them together, this bounds the memory of a tally
-RECENT_SWEEPS = 16  # a receiver that alternates between ranges comes back to each within so many sweeps
 MAX_SNR_DB = 200.0  # beyond any receiver, and the sums still fit a float32
 FIRM_CONFIDENCE = 0.9999  # false alarms do not reach it, even in a week of sweeps
 
@@ -214,52 +211,3 @@ def _unpack(data: bytes, column: Column, bins: int) -> NDArray[Any]:
 def ratio(totals: NDArray[Any], counts: NDArray[Any]) -> Floats:
     """Totals over counts, with NaN where nothing was counted."""
     return np.divide(totals, counts, out=np.full(np.shape(totals), np.nan), where=counts > 0)
-
-
-@lru_cache(8)  # a grid caches its arrays, so one sweep after another should get the same one
-def crop_grid(grid: Grid, first_bin: int, stop_bin: int) -> Grid:
-    """The grid of some of the bins."""
-    spans, first = [], 0
-    for span in grid.spans:
-        start, stop = max(first_bin - first, 0), min(stop_bin - first, span.bins)
-        if start < stop:
-            spans.append(Span(span.start_hz + start * span.bin_hz, span.bin_hz, stop - start))
-        first += span.bins
-    return Grid(tuple(spans))
-
-
-class UsageTally:
-    """One Usage for each grid in a stream of decisions."""
-
-    def __init__(self, channel_hz: float = 0.0) -> None:
-        self._channel_hz = channel_hz
-        self._usages: dict[Grid, Usage] = {}
-        self._last_seen: dict[Grid, int] = {}
-        self._absences: dict[Grid, int] = defaultdict(int)  # the longest from which it soon came back, in sweeps
-        self._newest: dict[Grid, NDArray[np.uint8]] = {}  # the statuses with the latest stamp
-        self.sweeps = 0
-
-    def add(self, decision: Decision) -> None:
-        grid = decision.grid
-        if grid not in self._usages:
-            if len(self._usages) == MAX_GRIDS or sum(seen.bins for seen in self._usages) + grid.bins > MAX_BINS:
-                limit = f"{MAX_GRIDS:,} ranges or {MAX_BINS:,} bins"
-                raise BandwatchError(f"the sweeps change range too often: a summary holds up to {limit}")
-            self._usages[grid] = Usage(grid, self._channel_hz)
-        elif (absence := self.sweeps - self._last_seen[grid]) < RECENT_SWEEPS:
-            self._absences[grid] = max(self._absences[grid], absence)
-        if decision.time_s >= self._usages[grid].last_s:
-            self._newest[grid] = decision.status
-        self.sweeps += 1
-        self._last_seen[grid] = self.sweeps
-        self._usages[grid].add(decision)
-
-    @property
-    def usages(self) -> list[Usage]:
-        """A grid is current if the last sweep was on it, or if the receiver keeps coming back to it."""
-        usages = [*map(copy, self._usages.values())]
-        for usage in usages:
-            usage.is_current = self.sweeps - self._last_seen[usage.grid] <= self._absences[usage.grid]
-            # Where stamps run back, either the last sweep or the one with the latest stamp may be the latest.
-            usage.latest = np.where(usage.latest, usage.latest, self._newest[usage.grid])
-        return usages

@@ -7,8 +7,7 @@ from dataclasses import replace
 from datetime import UTC, datetime, tzinfo
 from typing import NamedTuple
 
-from bandwatch.answers.ranges import ROUNDING_HZ, Range
-from bandwatch.answers.usage import crop_grid
+from bandwatch.answers.ranges import ROUNDING_HZ, Range, crop_grid
 from bandwatch.bandplan import BandPlan, Channel
 from bandwatch.errors import BandwatchError
 from bandwatch.spectrum import MAX_HZ, Decision

@@ -12,7 +12,8 @@ import typer
 from bandwatch.answers.advice import advise
 from bandwatch.answers.free import FreeChannel, Wish, pick_channels
 from bandwatch.answers.streams import CsvTable
-from bandwatch.answers.usage import Usage, UsageTally
+from bandwatch.answers.tally import UsageTally
+from bandwatch.answers.usage import Usage
 from bandwatch.answers.window import band_range
 from bandwatch.answers.wording import describe_frequencies, describe_time
 from bandwatch.bandplan import BandPlan, join_plans
