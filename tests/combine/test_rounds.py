@@ -99,7 +99,7 @@ def test_an_outage_is_not_taken_for_a_nodes_pace(times_s, is_fresh):
 
 def test_after_a_restart_what_an_absent_node_alone_heard_is_not_free():
     zone = Zone()
-    for node, decision in {"a": said(A, B), "b": said(B), "long gone": said(C, time_s=-5000)}.items():
+    for node, decision in {"a": said(A, B, time_s=-18_000), "b": said(B)}.items():
         zone.recall(node, decision)
     decision = report(zone, {"b": []}, 10)
     assert [statuses(decision, at) for at in (A, B, C)] == [{Status.STALE}, {Status.FREE}, {Status.FREE}]
@@ -137,12 +137,11 @@ def test_a_signal_that_others_heard_too_is_free_when_they_hear_it_end():
     assert decision.free.all()
 
 
-def test_a_node_that_has_left_for_good_is_forgotten():
+@pytest.mark.parametrize("jump_s", [0, 18_000, -18_000])
+def test_a_node_that_has_left_is_forgotten_after_an_hour_whatever_the_clock_does(jump_s):
     zone = running({"a": [A], "b": []})
-    assert [statuses(report(zone, {"b": []}, time_s), A) for time_s in (20, 21, 4000, 4001)][1::2] == [
-        {Status.STALE},
-        {Status.FREE},
-    ]
+    seen = [statuses(report(zone, {"b": []}, jump_s + time_s), A) for time_s in range(20, 4000, 50)]
+    assert seen[:68] == 68 * [{Status.STALE}] and seen[-1] == {Status.FREE}
 
 
 @pytest.mark.parametrize(

@@ -10,19 +10,16 @@ from bandwatch_fusion.combine.align import overlapping
 from bandwatch_fusion.combine.round import Round, Verdict
 
 REMEMBERED_S = 3600.0  # by then the node has left the zone, and the zone is what the others hear
+LONGEST_STEP_S = 60.0  # more between two rounds may be a jump of the clock, or time in which nobody watched
 
 
 class _Claim(NamedTuple):
     """Occupied bins, with a row for each node that heard some."""
 
-    time_s: float
+    watched_s: float  # for how long the zone had been watched when it was made
     grid: Grid
     nodes: tuple[str, ...]
     heard: Mask
-
-
-def _is_remembered(time_s: float, round: Round) -> bool:
-    return abs(round.time_s - time_s) < REMEMBERED_S
 
 
 def _unsettled(claim: _Claim, round: Round) -> _Claim:
@@ -37,13 +34,14 @@ def _unsettled(claim: _Claim, round: Round) -> _Claim:
         is_settled = (heard[is_here] & looks[[rows[node] for node in claim.nodes if node in rows]]).any(axis=0)
     heard = heard & ~is_settled
     is_left = heard.any(axis=1)
-    return _Claim(claim.time_s, round.grid, tuple(compress(claim.nodes, is_left)), heard[is_left])
+    return _Claim(claim.watched_s, round.grid, tuple(compress(claim.nodes, is_left)), heard[is_left])
 
 
 class Absences:
     def __init__(self) -> None:
         self._claims: list[_Claim] = []
         self._recalled: dict[str, Decision] = {}
+        self._time_s = self._watched_s = 0.0
 
     def recall(self, node: str, decision: Decision) -> None:
         """Take what a node heard before the first round."""
@@ -54,7 +52,7 @@ class Absences:
         decision, round, trust, _ = verdict
         heard = round.occupied & decision.occupied
         heard[[trust[node].state == "phantom" for node in round.nodes]] = False
-        self._claims.append(_Claim(round.time_s, round.grid, round.nodes, heard))
+        self._claims.append(_Claim(self._watched_s, round.grid, round.nodes, heard))
 
     def forget(self, node: str) -> None:
         self._recalled.pop(node, None)
@@ -63,11 +61,15 @@ class Absences:
 
     def unseen(self, round: Round) -> Mask:
         """The bins that were occupied when their hearers last looked, and that none of them sees in this round."""
-        if recalled := {node: last for node, last in self._recalled.items() if _is_remembered(last.time_s, round)}:
+        self._watched_s += min(abs(round.time_s - self._time_s), LONGEST_STEP_S)
+        self._time_s = round.time_s
+        if recalled := self._recalled:
             heard = np.array([overlapping(last.occupied, last.grid, round.grid) for last in recalled.values()])
-            self._claims.append(_Claim(round.time_s, round.grid, tuple(recalled), heard))
+            self._claims.append(_Claim(self._watched_s, round.grid, tuple(recalled), heard))
         self._recalled = {}
-        claims = (_unsettled(claim, round) for claim in self._claims if _is_remembered(claim.time_s, round))
+        claims = (
+            _unsettled(claim, round) for claim in self._claims if self._watched_s - claim.watched_s < REMEMBERED_S
+        )
         self._claims = [claim for claim in claims if claim.nodes]
         is_unseen = np.zeros(round.grid.bins, bool)
         for claim in self._claims:
