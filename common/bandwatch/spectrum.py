@@ -164,6 +164,11 @@ class Sweep:
             raise BandwatchError("these look like linear power, and not dB: give 10 * log10(power)")
         return cls(time_s, Grid.regular(start_hz, bin_hz, len(levels_db), hop_bins), levels_db)
 
+    @property
+    def is_overloaded(self) -> bool:
+        """Whether the receiver clipped anywhere in it."""
+        return self.flags is not None and bool((self.flags == Status.OVERLOAD.value).any())
+
 
 class Band(NamedTuple):
     """An occupied range, from bin edge to bin edge."""
@@ -255,9 +260,15 @@ class Decision:
         holes = [Unknown(float(high_hz[at - 1]), float(low_hz[at]), "unobserved") for at in self.grid.after_holes]
         return tuple(sorted([*undecided, *holes]))
 
+    def mean_floor_db(self, range_hz: tuple[float, float] | None = None) -> float | None:
+        """Over the bins that have a floor, in a range or anywhere. None if there are none."""
+        floor_db = self.floor_db[self.grid.touching(*range_hz)] if range_hz else self.floor_db
+        floor_db = floor_db[np.isfinite(floor_db)]
+        return float(floor_db.mean()) if floor_db.size else None
+
     def to_dict(self) -> dict[str, Any]:
         """The shape of a line of `--format jsonl`, and of `/api/v1/occupancy`."""
-        floor_db = self.floor_db[np.isfinite(self.floor_db)]
+        floor_db = self.mean_floor_db()
         return {
             "time": format_time(self.time_s),
             "start_hz": round(self.grid.start_hz),
@@ -266,7 +277,7 @@ class Decision:
             "unknown": [unknown.to_dict() for unknown in self.unknown],
             "method": self.method,
             "model": self.model,
-            "floor_db": round(float(floor_db.mean()), 2) if floor_db.size else None,
+            "floor_db": None if floor_db is None else round(floor_db, 2),
             "spread_db": round(self.spread_db, 3),
             "floor_jump_db": round(self.floor_jump_db, 1),
             "gain_db": self.sweep.gain_db,

@@ -63,6 +63,11 @@ def format_hz(hz: float) -> str:
     return f"{hz / scale:.3f}".rstrip("0").rstrip(".") + f" {unit}"
 
 
+def format_range_hz(start_hz: float, stop_hz: float) -> str:
+    """Write `87.5 MHz to 108 MHz`."""
+    return f"{format_hz(start_hz)} to {format_hz(stop_hz)}"
+
+
 def format_seconds(seconds: float) -> str:
     """Write `10 ms`, `2.5 s` or `3 h`, to three digits."""
     units = [(86400.0, "d"), (3600.0, "h"), (60.0, "min"), (1.0, "s")]

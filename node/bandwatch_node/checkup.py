@@ -10,8 +10,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from bandwatch.errors import BandwatchError
-from bandwatch.spectrum import Status
-from bandwatch.units import format_hz, format_seconds, format_time
+from bandwatch.units import format_range_hz, format_seconds, format_time
 from bandwatch_node.config import NodeConfig
 from bandwatch_node.sources import SourceSettings
 from bandwatch_node.sources.calibration import Calibration, calibration_folder
@@ -87,7 +86,7 @@ def _check_sweep(settings: SourceSettings, ranges_hz: Sequence[tuple[float, floa
     except BandwatchError as error:
         fix = "start rtl_tcp there with `-a 0.0.0.0`, and stop its other client" if settings.kind == "rtl_tcp" else ""
         return Finding(check, "FAIL", str(error), fix)
-    if sweep.flags is not None and (sweep.flags == Status.OVERLOAD).any():
+    if sweep.is_overloaded:
         return Finding(check, "FAIL", f"{source.name} is overloaded", "lower the gain, or fit an attenuator")
     if not np.isfinite(sweep.power_db).any():
         return Finding(check, "FAIL", f"{source.name} gives no levels", "plug it in again, through a powered hub")
@@ -101,7 +100,7 @@ def check_calibrations() -> Iterator[Finding]:
     for path in paths:
         try:
             found = Calibration.load(path)
-            covered = f"{format_hz(found.grid.start_hz)} to {format_hz(found.grid.stop_hz)}"
+            covered = format_range_hz(found.grid.start_hz, found.grid.stop_hz)
             yield Finding("calibration", "ok", f"{covered}, of {found.time!r}, for {found.receiver!r}")
         except BandwatchError as error:
             yield Finding("calibration", "FAIL", str(error), "run `bandwatch calibrate`, or remove the file")

@@ -10,7 +10,7 @@ import numpy as np
 from bandwatch.config import validate
 from bandwatch.errors import BandwatchError
 from bandwatch.spectrum import Status, Sweep
-from bandwatch.units import format_hz
+from bandwatch.units import format_range_hz
 from bandwatch_node.sources import Source, SourceSettings, open_source
 from bandwatch_node.sources.source import Finished
 
@@ -37,6 +37,6 @@ def _ignore_outside(sweep: Sweep, ranges_hz: RangesHz) -> Sweep:
     for bins in (grid.touching(*range_hz) for range_hz in ranges_hz):
         flags[bins] = 0 if sweep.flags is None else sweep.flags[bins]
     if (flags == Status.IGNORED).all():
-        covered = f"{format_hz(grid.start_hz)} to {format_hz(grid.stop_hz)}"
+        covered = format_range_hz(grid.start_hz, grid.stop_hz)
         raise BandwatchError(f"this source covers {covered}, which is outside the range that was asked for")
     return replace(sweep, flags=flags)

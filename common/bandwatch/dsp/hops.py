@@ -13,7 +13,7 @@ import numpy as np
 
 from bandwatch.errors import BandwatchError
 from bandwatch.spectrum import Floats, Grid, Span
-from bandwatch.units import format_hz
+from bandwatch.units import format_hz, format_range_hz
 
 SAMPLE_RATE_HZ = 2.4e6  # an RTL-SDR loses samples above this
 USABLE_SHARE = 0.75  # of the sample rate: further out, the passband droops and signals from outside fold in
@@ -57,7 +57,7 @@ def plan_hops(
         width_hz = sum(stop_hz - start_hz for start_hz, stop_hz in ranges_hz)
         bin_hz = next((hz for hz in DEFAULT_BINS_HZ if width_hz / hz >= ENOUGH_BINS), DEFAULT_BINS_HZ[-1])
     if not NARROWEST_BIN_HZ <= bin_hz <= top_rate_hz / 2:
-        limits = f"{format_hz(NARROWEST_BIN_HZ)} to {format_hz(top_rate_hz / 2)}"
+        limits = format_range_hz(NARROWEST_BIN_HZ, top_rate_hz / 2)
         raise BandwatchError(f"the bin width must be {limits}, not {format_hz(bin_hz)}")
 
     parts = math.ceil(bin_hz / WIDEST_FFT_BIN_HZ)

@@ -24,7 +24,7 @@ from bandwatch.cli.output import (
 )
 from bandwatch.errors import BandwatchError
 from bandwatch.formats.writer import format_rtl_power
-from bandwatch.spectrum import Status, Sweep
+from bandwatch.spectrum import Sweep
 from bandwatch.units import parse_hz, parse_range_hz, parse_seconds
 from bandwatch_node.cli.receiver import BinWidthOption, ReceiverOptions, settings_from, with_receiver_options
 from bandwatch_node.providers import sweeps_within
@@ -93,7 +93,7 @@ class _Run:
             for count, sweep in enumerate(sweeps, 1):
                 if count == 1 and sweep.gain_db is not None:
                     log.warning("%s, gain %g dB", self._name, sweep.gain_db)
-                if not has_clipped and sweep.flags is not None and (sweep.flags == Status.OVERLOAD).any():
+                if not has_clipped and sweep.is_overloaded:
                     has_clipped = True
                     log.warning("the receiver is overloaded, so some ranges are unknown: lower --gain, or attenuate")
                 yield sweep

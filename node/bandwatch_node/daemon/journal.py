@@ -38,10 +38,10 @@ class Limiter:
             return None
         allowance.turns -= 1
         refused, allowance.refused = allowance.refused, 0
-        return printable(text) + (f" (and {refused:,} more like it)" if refused else "")
+        return one_line(text) + (f" (and {refused:,} more like it)" if refused else "")
 
 
-def printable(text: str) -> str:
+def one_line(text: str) -> str:
     return "".join(character if character.isprintable() else " " for character in text)
 
 

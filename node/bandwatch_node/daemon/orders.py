@@ -6,7 +6,7 @@ from contextlib import suppress
 from bandwatch.detect.detector import Detector
 from bandwatch.detect.model import Model
 from bandwatch.errors import BandwatchError
-from bandwatch.units import format_hz
+from bandwatch.units import format_hz, format_range_hz
 from bandwatch.wire import UNTRAINED, ModelUpdate, Plan
 from bandwatch_node.config import DEFAULT_PLAN, NodeConfig
 from bandwatch_node.daemon.journal import Journal
@@ -51,7 +51,7 @@ class Orders:
             self._use_kept_model()
         self.plan = plan
         keep(self._config.plan_path, plan)
-        ranges = ", ".join(f"{format_hz(start_hz)} to {format_hz(stop_hz)}" for start_hz, stop_hz in plan.ranges[:8])
+        ranges = ", ".join(format_range_hz(start_hz, stop_hz) for start_hz, stop_hz in plan.ranges[:8])
         log.info("the center's plan is %s, in bins of %s", ranges, format_hz(plan.bin_hz))
 
     def _use_kept_model(self) -> None:

@@ -9,7 +9,7 @@ from bandwatch.units import format_hz
 from bandwatch.wire import Health
 from bandwatch.wire.framing import MAX_TEXT
 from bandwatch_node.clock import monotonic
-from bandwatch_node.daemon.journal import Journal, printable
+from bandwatch_node.daemon.journal import Journal, one_line
 
 THERMOMETER = Path("/sys/class/thermal/thermal_zone0/temp")  # the CPU's on a Pi, in thousandths of a degree
 THERMOMETER_EVERY_S = 10.0
@@ -28,7 +28,7 @@ class Vitals:
         self._thermometer_due_s = 0.0
 
     def note_fault(self, cause: str) -> None:
-        fault = printable(cause)[:MAX_TEXT]
+        fault = one_line(cause)[:MAX_TEXT]
         if fault != self.fault:
             self._journal.note("receiver_down", f"the receiver is down, and is being retried: {fault}")
         self.fault, self._last_began_s = fault, None
@@ -55,10 +55,9 @@ class Vitals:
         if self.fault or not self._last:
             return Health(fault=self.fault, overloads=self._overloads, cpu_celsius=self._read_thermometer())
         sweep = self._last.sweep
-        floor_db = self._last.floor_db[np.isfinite(self._last.floor_db)]
         return Health(
             gain_db=None if sweep.gain_db is None else float(sweep.gain_db),
-            floor_db=float(floor_db.mean()) if len(floor_db) else None,
+            floor_db=self._last.mean_floor_db(),
             sweep_s=self._sweep_s and float(self._sweep_s),
             observed_ratio=min(float(sweep.dwell_s / self._sweep_s), 1.0) if sweep.dwell_s and self._sweep_s else None,
             overloads=self._overloads,

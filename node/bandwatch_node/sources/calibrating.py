@@ -8,7 +8,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from bandwatch.detect.robust import robust_spread
 from bandwatch.errors import BandwatchError
-from bandwatch.spectrum import Floats, Status, Sweep
+from bandwatch.spectrum import Floats, Sweep
 from bandwatch.units import format_hz, format_time
 from bandwatch_node.sources.calibration import Calibration, Spur
 
@@ -65,7 +65,7 @@ def _average(sweeps: Iterable[Sweep]) -> tuple[Sweep, Floats]:
     for sweep in sweeps:
         if last and sweep.grid != last.grid:
             raise BandwatchError("the source changed its frequencies while it was being calibrated")
-        if sweep.flags is not None and (sweep.flags == Status.OVERLOAD).any():
+        if sweep.is_overloaded:
             raise BandwatchError(f"the receiver is overloaded: {ANTENNA_FIX}")
         is_level = np.isfinite(sweep.power_db)
         last, sums_db, counts = sweep, sums_db + np.where(is_level, sweep.power_db, 0), counts + is_level

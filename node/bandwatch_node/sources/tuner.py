@@ -4,7 +4,7 @@ from typing import NamedTuple, Protocol
 
 from bandwatch.errors import BandwatchError
 from bandwatch.spectrum import Grid
-from bandwatch.units import format_hz
+from bandwatch.units import format_range_hz
 from bandwatch_node.sources.settings import SourceSettings
 from bandwatch_node.sources.source import ReceiverError
 
@@ -20,7 +20,7 @@ class Chip(NamedTuple):
             last_bin_hz = span.stop_hz - span.bin_hz  # a range is rounded up to whole bins
             if not any(low * 1e6 <= span.start_hz and last_bin_hz < high * 1e6 for low, high in self.ranges_mhz):
                 covered = " and ".join(f"{low:g} to {high:g} MHz" for low, high in self.ranges_mhz)
-                asked = f"{format_hz(span.start_hz)} to {format_hz(span.stop_hz)}"
+                asked = format_range_hz(span.start_hz, span.stop_hz)
                 raise BandwatchError(f"{asked} is outside the range of this receiver ({self.name}): {covered}")
 
 
