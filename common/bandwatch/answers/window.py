@@ -1,6 +1,7 @@
 """Keeping to a stretch of time and a band, as `--from`, `--to` and `--band` ask."""
 
 import math
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -36,7 +37,7 @@ def parse_moment(text: str, now_s: float, zone: tzinfo | None = UTC) -> Moment:
             return Moment(parse_seconds(text[1:]), is_offset=True)
         if text[-1:].isalpha() and "-" not in text:
             return Moment(now_s - parse_seconds(text))
-        moment = datetime.fromisoformat(text.upper().removesuffix(" UTC") + "Z" * text.upper().endswith(" UTC"))
+        moment = datetime.fromisoformat(re.sub(" UTC$", "Z", text.upper()))
         return Moment(moment.replace(tzinfo=moment.tzinfo or zone).timestamp())
     raise BandwatchError(f"{text!r} is not a time such as '2026-03-02 18:00', an age such as 24h, or +10min")
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from bandwatch.detect.auto import Auto
 from bandwatch.detect.method import Estimate
+from bandwatch.detect.odds import probability_of
 from bandwatch.errors import BandwatchError
 from bandwatch.spectrum import Floats, Grid, Ints, Sweep
 
@@ -123,7 +124,7 @@ class ChannelWatch:
         self._sag = self._sag or Sag(sweep.grid.bins)
         scores = channel_scores(evidence, starts, stops, self._noise)
         margins = self._sag.correct(scores, (starts + stops) // 2, lengths) - channels.threshold
-        probabilities = np.minimum((1 + np.tanh((channels.log_odds + channels.slope * margins) / 2)) / 2, MOST_PROBABLE)
+        probabilities = np.minimum(probability_of(channels.log_odds + channels.slope * margins), MOST_PROBABLE)
         added = np.zeros(len(lengths))
         added[1::2] = np.where(margins > 0, probabilities, 0)
         return estimate._replace(probability=np.maximum(estimate.probability, added.repeat(lengths)))

@@ -13,7 +13,15 @@ from bandwatch.errors import BandwatchError
 from bandwatch.formats.fields import parse_number, to_decibels
 from bandwatch.formats.hops import is_plausible, shared_grid
 from bandwatch.formats.options import UNITS_HZ, ReadOptions
-from bandwatch.formats.points import SNIFFED_LINES, Columns, Stretch, numbered_lines, sniff_columns, stretches
+from bandwatch.formats.points import (
+    MAX_LINE_CHARACTERS,
+    SNIFFED_LINES,
+    Columns,
+    Stretch,
+    numbered_lines,
+    sniff_columns,
+    stretches,
+)
 from bandwatch.formats.source import Pause, Source
 from bandwatch.formats.table import is_remark, plain_number, split_cells
 from bandwatch.spectrum import MAX_BINS, Floats, Span, Sweep, looks_linear
@@ -38,8 +46,7 @@ class Heading(NamedTuple):
 
 def sniff(head: bytes) -> Heading | None:
     """Where the points begin, if the text has any."""
-    text = head.replace(b"\r\n", b"\n").replace(b"\r", b"\n").decode(errors="replace")
-    lines = [line[:1000] for line in text.split("\n", SNIFFED_LINES)[:SNIFFED_LINES]]
+    lines = [line.decode(errors="replace")[:MAX_LINE_CHARACTERS] for line in head.splitlines()[:SNIFFED_LINES]]
     columns = sniff_columns(lines)
     filled = [(index, columns.point(line)) for index, line in enumerate(lines) if any(columns.all_cells(line))]
     for at in range(len(filled)):

@@ -15,6 +15,7 @@ SOURCES = "rtlsdr, rtlsdr:SERIAL, rtl_tcp://HOST:PORT, sim, replay:FILE, pipe:CO
 _SOURCE = re.compile(r"(rtlsdr|sim)(:.+)?|rtl_tcp://.+|(replay|pipe):\s*\S.*|-", re.IGNORECASE | re.DOTALL)
 _DIRECT_SAMPLING_NAMES = {"false": "off", "0": "off", "1": "i", "2": "q"}  # the numbers are those of librtlsdr
 RTL_TCP_PORT = 1234
+MAX_PPM = 488  # the demodulator's register holds no more
 
 
 def _parse_gain(gain: Any) -> Any:
@@ -47,9 +48,7 @@ class SourceSettings(Settings):
 
     source: str = "rtlsdr"
     gain: Annotated[Annotated[float, Field(ge=-10, le=60)] | None, BeforeValidator(_parse_gain)] = None  # dB
-    ppm: Annotated[int, BeforeValidator(_parse_ppm)] = Field(
-        0, ge=-488, le=488
-    )  # the demodulator's register holds no more
+    ppm: Annotated[int, BeforeValidator(_parse_ppm)] = Field(0, ge=-MAX_PPM, le=MAX_PPM)
     bias_tee: bool = False
     direct_sampling: Annotated[Literal["off", "i", "q"], BeforeValidator(_parse_direct_sampling)] = "off"
     sample_rate: Hertz = Field(SAMPLE_RATE_HZ, ge=1e6, le=3.2e6)  # the most: the hop plan may take a little less

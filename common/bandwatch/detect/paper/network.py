@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from bandwatch.detect.odds import probability_of
 from bandwatch.detect.paper.steps import approximate
 from bandwatch.errors import BandwatchError
 from bandwatch.spectrum import Floats
@@ -46,7 +47,7 @@ class Network:
 
     def occupancy(self, evidence: Floats) -> Floats:
         """A zone's network's probability of a signal in each bin. Heights above the floor need no gate."""
-        probability = (1 + np.tanh(self.log_odds(neighbourhoods(evidence)) / 2)) / 2
+        probability = probability_of(self.log_odds(neighbourhoods(evidence)))
         return probability.repeat(2**ZONE_LEVEL)[: len(evidence)]
 
 
