@@ -17,7 +17,8 @@ from bandwatch.simulate import Receiver, default_scene
 START_S = 1.77e9
 
 
-def cpu_s(work, *arguments):
+def timed(work, *arguments):
+    """The CPU seconds that it takes, and its result."""
     start_s = time.process_time()
     result = work(*arguments)
     return time.process_time() - start_s, result
@@ -35,12 +36,12 @@ def sweeps_of(bins, count):
 
 
 def report_costs(bins, count):
-    detect_s, decisions = cpu_s(list, map(Detector().detect, sweeps_of(bins, count)))
+    detect_s, decisions = timed(list, map(Detector().detect, sweeps_of(bins, count)))
     print(f"{count:,} sweeps of {bins:,} bins. The detector takes {detect_s / count * 1e3:.2f} ms a sweep; beside it:")
-    summary_s, summary = cpu_s(Summary, decisions)
-    survey_s, survey = cpu_s(survey_of, decisions)
+    summary_s, summary = timed(Summary, decisions)
+    survey_s, survey = timed(survey_of, decisions)
     streams = {
-        name: cpu_s(write, decisions, io.StringIO())[0] for name, write in (("jsonl", write_jsonl), ("csv", write_csv))
+        name: timed(write, decisions, io.StringIO())[0] for name, write in (("jsonl", write_jsonl), ("csv", write_csv))
     }
     print(
         "  "
@@ -49,9 +50,9 @@ def report_costs(bins, count):
         )
     )
     ends = {
-        "the signals": cpu_s(summary.signals)[0],
-        "a set of 12 channels": cpu_s(pick_channels, summary.usages, Wish(200e3, 12))[0],
-        "the page with its plot": cpu_s(render_report, survey)[0],
+        "the signals": timed(summary.signals)[0],
+        "a set of 12 channels": timed(pick_channels, summary.usages, Wish(200e3, 12))[0],
+        "the page with its plot": timed(render_report, survey)[0],
     }
     print("  once, at the end: " + ", ".join(f"{name} {s:.2f} s" for name, s in ends.items()))
 

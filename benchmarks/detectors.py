@@ -10,6 +10,7 @@ from bandwatch import Detector, Grid
 from bandwatch.simulate import Receiver, default_scene
 from bandwatch.simulate.frames import FLOOR_DB, paper_frame
 from benchmarks import plain_kmeans
+from benchmarks.measuring import verdict
 
 GOALS = {"kmeans": 5, "auto": 2}
 REPEATS = 5
@@ -34,8 +35,7 @@ def against_peer(label, sweeps):
     plain_ms, *ours_ms = np.median(turns, axis=0)
     print(f"{label}: plain PyWavelets and scikit-learn take {plain_ms:.3f} ms")
     for (method, goal), ms in zip(GOALS.items(), ours_ms, strict=True):
-        verdict = "holds" if plain_ms / ms >= goal else "FALLS SHORT"
-        print(f"  {method:7} {ms:.3f} ms  {plain_ms / ms:4.1f}x  (goal {goal}x: {verdict})")
+        print(f"  {method:7} {ms:.3f} ms  {plain_ms / ms:4.1f}x  (goal {goal}x: {verdict(plain_ms / ms >= goal)})")
 
 
 def against_bins(most_bins):

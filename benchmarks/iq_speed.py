@@ -9,7 +9,9 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.reading import BANDWATCH, cpu_s, verdict, write_iq
+from benchmarks.measuring import cpu_s, verdict
+from benchmarks.reading import write_iq
+from tests.command import BANDWATCH
 from tests.receivers.standin import StandIn
 
 BINS, RATE = 1024, 2_400_000

@@ -19,6 +19,7 @@ from bandwatch import Detector
 from bandwatch.detect.model import Model
 from bandwatch_fusion.learning.results import Job
 from bandwatch_fusion.learning.training import train
+from benchmarks.measuring import verdict
 from tests.learning import zones
 
 NODES = 7
@@ -115,7 +116,7 @@ def report(by_seed):
         if row.holds:
             all_hold &= (holds := row.holds(before, after))
             seeds = f"{sum(row.holds(*shares) for shares in each)} of {len(each)} seeds"
-            line += f"  goal {row.goal}: {'holds' if holds else 'FALLS SHORT'}, in {seeds}"
+            line += f"  goal {row.goal}: {verdict(holds)}, in {seeds}"
         print(line)
     for before, after in AUTO, ("one frame", "nn-em"):
         worst = max(node[after]["wrong"] / node[before]["wrong"] for node in nodes)

@@ -18,6 +18,7 @@ import numpy as np
 import psutil
 
 from bandwatch.wire import Plan, Report, decode_up, encode
+from tests.command import BANDWATCH
 from tests.node.mock_center import MockCenter
 from tests.node.relay import Relay
 from tests.receivers.standin import StandIn
@@ -46,7 +47,7 @@ class TimingCenter(MockCenter):
 def running_node(center: MockCenter, settings: str, port: int, env: dict[str, str]) -> Iterator[psutil.Popen]:
     with tempfile.TemporaryDirectory() as folder, Path(folder, "log").open("w") as log:
         file = center.enroll(Path(folder, "node.toml"), settings, port)
-        command = [Path(sys.executable).with_name("bandwatch"), "node", file, "--data-dir", folder]
+        command = [BANDWATCH, "node", file, "--data-dir", folder]
         node = psutil.Popen(command, stderr=log, env=os.environ | env, stdout=subprocess.DEVNULL)
         node.log = Path(log.name)
         try:

@@ -11,8 +11,9 @@ import numpy as np
 
 from bandwatch import Grid, Sweep, read
 from bandwatch.formats.writer import format_rtl_power
+from benchmarks.measuring import cpu_s, verdict
+from tests.command import BANDWATCH
 
-BANDWATCH = Path(sys.executable).with_name("bandwatch")
 REPEATS = 5
 MEMORY_GROWTH_GOAL = 0.2
 LAYOUTS = {
@@ -50,12 +51,6 @@ def write_iq(path, size_bytes):
             file.write(block[: int(size_bytes) // 2 * 2 - file.tell()])
 
 
-def cpu_s(work):
-    start_s = time.process_time()
-    work()
-    return time.process_time() - start_s
-
-
 def against_pandas(path):
     """The ratio of CPU times, and our MB a second. They take turns, so that a busy spell falls on both."""
     import pandas
@@ -70,10 +65,6 @@ def peak_mb(path):
     script = "import resource as r, subprocess as s, sys; s.run(sys.argv[1:], stdout=s.DEVNULL, check=True); "
     script += "print(r.getrusage(r.RUSAGE_CHILDREN).ru_maxrss)"
     return int(subprocess.check_output([sys.executable, "-c", script, BANDWATCH, "detect", path])) / 1024
-
-
-def verdict(holds):
-    return "holds" if holds else "FALLS SHORT"
 
 
 def main():

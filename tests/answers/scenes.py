@@ -1,9 +1,5 @@
 """Decisions with known contents, and recordings to run the command on."""
 
-import subprocess
-import sys
-from pathlib import Path
-
 import numpy as np
 
 from bandwatch import Decision, Detector, Grid, Status, Sweep
@@ -12,7 +8,6 @@ from bandwatch.detect.bands import measure_bands
 from bandwatch.formats.writer import format_rtl_power
 from bandwatch.simulate import NO_FLAWS, Receiver, Scene
 
-BANDWATCH = Path(sys.executable).with_name("bandwatch")
 NOON_S = 1772452800.0  # 2026-03-02 12:00 UTC
 FLOOR_DB = -40.0
 GRID = Grid.regular(100e6, 10e3, 200)
@@ -66,7 +61,3 @@ def detected(*arguments, **keywords):
 def record(path, sweeps):
     path.write_text("".join(map(format_rtl_power, sweeps)))
     return path
-
-
-def run(*words, **options):
-    return subprocess.run([BANDWATCH, *map(str, words)], capture_output=True, text=True, **options)

@@ -16,7 +16,8 @@ from bandwatch.cli.detecting import make_detector
 from bandwatch.cli.output import Format, show
 from bandwatch.formats.writer import format_rtl_power
 from bandwatch.simulate import Transmitter
-from tests.answers.scenes import BANDWATCH, drawn, record, run, simulated
+from tests.answers.scenes import drawn, record, simulated
+from tests.command import BANDWATCH, run_command
 
 TRANSMITTERS = [Transmitter(100.2e6, 100.4e6, 25), Transmitter(101.45e6, 101.55e6, 15, duty=0.4)]
 
@@ -28,7 +29,7 @@ def recording(tmp_path_factory):
 
 def test_detect_lists_plots_and_exports(recording, tmp_path):
     files = ("--plot", tmp_path / "plot.png", "--workbench", tmp_path / "scan.csv")
-    done = run("detect", recording, "--plan", "fm", "--ignore", "101.8M:102M", *files)
+    done = run_command("detect", recording, "--plan", "fm", "--ignore", "101.8M:102M", *files)
     rows = [line.split() for line in done.stdout.splitlines() if "FM 1" in line]
     assert [(row[0], row[-1]) for row in rows] == [("100.300", "100.3"), ("101.500", "101.5")]
     assert "ignored (left out on request): 101.8-102 MHz" in done.stdout
@@ -38,7 +39,7 @@ def test_detect_lists_plots_and_exports(recording, tmp_path):
 
 
 def test_jsonl_loads_nothing_heavy(recording):
-    done = run("detect", recording, "--format", "jsonl", env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"})
+    done = run_command("detect", recording, "--format", "jsonl", env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"})
     loaded = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
     assert "numpy" in loaded
     assert not loaded & {"matplotlib", "bandwatch.config", "jinja2", "rich", "scipy"}
@@ -57,7 +58,9 @@ def test_a_pipe_is_answered_while_it_is_open_and_ctrl_c_keeps_the_export(tmp_pat
 
 
 def test_free_from_a_file(recording):
-    done = run("free", recording, "--width", "200k", "--count", "9", "--exclude", "101.6M:102M", "--format", "jsonl")
+    done = run_command(
+        "free", recording, "--width", "200k", "--count", "9", "--exclude", "101.6M:102M", "--format", "jsonl"
+    )
     channels = [json.loads(line) for line in done.stdout.splitlines()]
     assert all(100.4e6 <= one["start_hz"] < one["stop_hz"] <= 101.45e6 or one["stop_hz"] <= 100.2e6 for one in channels)
     assert f"Only {len(channels)} of the 9" in done.stderr
@@ -65,7 +68,9 @@ def test_free_from_a_file(recording):
 
 
 def test_free_from_a_receiver():
-    done = run("free", "--scan", "863M:870M", "--source", "sim", "--sweeps", "2", "--width", "125k", "--format", "csv")
+    done = run_command(
+        "free", "--scan", "863M:870M", "--source", "sim", "--sweeps", "2", "--width", "125k", "--format", "csv"
+    )
     channels = list(csv.DictReader(done.stdout.splitlines()))
     assert channels
     assert all(863e6 <= int(one["start_hz"]) == int(one["stop_hz"]) - 125e3 < 870e6 for one in channels)
@@ -74,7 +79,9 @@ def test_free_from_a_receiver():
 def test_report_keeps_to_a_time_and_a_band(recording, tmp_path):
     window = ("--from", "2026-03-02 12:00:10", "--to", "+20s", "--band", "100M:101M")
     assert (
-        run("report", recording, "-o", tmp_path / "page.html", "--events", tmp_path / "log.csv", *window).returncode
+        run_command(
+            "report", recording, "-o", tmp_path / "page.html", "--events", tmp_path / "log.csv", *window
+        ).returncode
         == 0
     )
     assert "100-101 MHz in bins of 10 kHz, 10 sweeps" in (tmp_path / "page.html").read_text()
@@ -98,7 +105,7 @@ def test_report_keeps_to_a_time_and_a_band(recording, tmp_path):
 )
 def test_mistakes_get_one_line(recording, tmp_path, words, cause):
     before = recording.read_bytes()
-    done = run(*(recording if word == "FILE" else word for word in words.split()), cwd=tmp_path)
+    done = run_command(*(recording if word == "FILE" else word for word in words.split()), cwd=tmp_path)
     assert (done.returncode, done.stderr.count("\n")) == (1, 1)
     assert cause in done.stderr
     assert recording.read_bytes() == before

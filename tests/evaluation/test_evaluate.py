@@ -1,7 +1,4 @@
 import csv
-import subprocess
-import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -9,6 +6,7 @@ import pytest
 import bandwatch
 from bandwatch import Decision, Status, Sweep
 from bandwatch.evaluation.scores import count, score
+from tests.command import run_command
 
 OWN_METHODS = """
 import numpy as np
@@ -29,8 +27,7 @@ class Short:
 @pytest.fixture
 def evaluate(tmp_path):
     (tmp_path / "mine.py").write_text(OWN_METHODS)
-    command = [Path(sys.executable).with_name("bandwatch"), "evaluate"]
-    return lambda words: subprocess.run([*command, *words.split()], cwd=tmp_path, capture_output=True, text=True)
+    return lambda words: run_command("evaluate", *words.split(), cwd=tmp_path)
 
 
 def test_scores_of_a_frame_worked_by_hand():

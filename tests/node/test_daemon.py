@@ -13,6 +13,7 @@ import bandwatch
 from bandwatch.formats.writer import format_rtl_power
 from bandwatch.spectrum import Status
 from bandwatch.wire import UNTRAINED, ModelUpdate, Plan
+from tests.command import run_command
 from tests.detect.models import some_model
 from tests.node.false_clock import FalseClock
 from tests.node.spooled import spooled
@@ -40,7 +41,7 @@ def test_it_reports_from_one_file_stays_light_and_stops_cleanly(start_node, cent
     assert report.dated and report.time_s == report.wall_s
     assert report.health.floor_db == pytest.approx(decision.floor_db.mean(), abs=0.2)
 
-    again = subprocess.run([BANDWATCH, *node.arguments], capture_output=True, text=True, env=environment(tmp_path))
+    again = run_command(*node.arguments, env=environment(tmp_path))
     assert again.returncode == 1 and "running already" in again.stderr
     assert node.stop() == 0
     imported = {line.rpartition("|")[2].strip() for line in node.log().splitlines()}

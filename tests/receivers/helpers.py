@@ -6,7 +6,7 @@ import numpy as np
 
 from bandwatch.config import validate
 from bandwatch_node.sources import SourceSettings, open_source
-from tests.system.harness import BANDWATCH, wait_for
+from tests.system.harness import wait_for
 
 THREE_HOPS = [(99e6, 104e6)]
 
@@ -46,7 +46,3 @@ def peaks_hz(sweep, above_db=4.0):
     """Where each run of bins that stands over the floor has its strongest bin."""
     starts, stops = sweep.grid.runs(sweep.power_db > np.nanmedian(sweep.power_db) + above_db)
     return [sweep.grid.centre_hz[a + sweep.power_db[a:b].argmax()] for a, b in zip(starts, stops, strict=True)]
-
-
-def bandwatch(*arguments, **options):
-    return subprocess.run([BANDWATCH, *map(str, arguments)], capture_output=True, text=True, **options)

@@ -8,7 +8,8 @@ from bandwatch.errors import BandwatchError
 from bandwatch.spectrum import Grid, Status, Sweep
 from bandwatch_node.sources.calibrating import learn_calibration
 from bandwatch_node.sources.calibration import Calibration, find_calibration
-from tests.receivers.helpers import bandwatch, peaks_hz, take
+from tests.command import run_command
+from tests.receivers.helpers import peaks_hz, take
 
 SPUR_BIN = 70
 
@@ -91,9 +92,9 @@ def test_a_damaged_file_does_not_stop_the_receiver(calibration, caplog):
 
 def test_the_command_records_what_later_sweeps_of_that_dongle_use(dongle):
     dongle.set(dongles=2, tones=((100.805e6, 3),))
-    done = bandwatch("calibrate", "99M:104M", "--sweeps", 8, "--settle", 0, "--gain", 44.5, input="y\n")
+    done = run_command("calibrate", "99M:104M", "--sweeps", 8, "--settle", 0, "--gain", 44.5, input="y\n")
     assert "Spurs: 100.805 MHz\n" in done.stdout
-    assert "ok    calibration    99 MHz to 104 MHz" in bandwatch("doctor", "--source", "sim").stdout
+    assert "ok    calibration    99 MHz to 104 MHz" in run_command("doctor", "--source", "sim").stdout
 
     dongle.set(tones=((100.805e6, 3), (102.305e6, 3)))
     (sweep,) = take()

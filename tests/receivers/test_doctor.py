@@ -5,13 +5,13 @@ import time
 import pytest
 
 from bandwatch_node.checkup import check_clock, check_tv_driver
-from tests.receivers.helpers import bandwatch
+from tests.command import run_command
 from tests.system.harness import RunningCenter
 
 
 def doctor(*arguments, **options):
     """The exit status, and each check's outcome with what it says."""
-    done = bandwatch("doctor", *arguments, **options)
+    done = run_command("doctor", *arguments, **options)
     assert not done.stderr
     rows = re.findall(r"^(\w+) +(.{15})(.*(?:\n .*)*)", done.stdout, re.MULTILINE)
     return done.returncode, {check.strip(): f"{outcome}: {text}" for outcome, check, text in rows}

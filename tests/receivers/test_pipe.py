@@ -11,7 +11,8 @@ import pytest
 
 from bandwatch.errors import BandwatchError
 from bandwatch_node.sources import ReceiverError
-from tests.receivers.helpers import bandwatch, opened, peaks_hz, take
+from tests.command import run_command
+from tests.receivers.helpers import opened, peaks_hz, take
 from tests.system.harness import BANDWATCH, wait_for
 
 RTL_POWER = "rtl_power -f 99M:103M:10k -i 1 -g 49.6 -w hamming"
@@ -51,7 +52,7 @@ def test_rows_that_rtl_power_goes_on_writing_without_its_dongle_are_a_fault(dong
 
 @pytest.mark.parametrize("tool", ROWS)
 def test_other_tools_on_standard_input(tool):
-    scan = bandwatch("scan", "--source", "-", "--format", "jsonl", input="\n".join(ROWS[tool]) + "\n")
+    scan = run_command("scan", "--source", "-", "--format", "jsonl", input="\n".join(ROWS[tool]) + "\n")
     assert (scan.returncode, scan.stderr) == (0, "")
     assert [json.loads(line)["start_hz"] for line in scan.stdout.splitlines()] == [100e6, 100e6]
 
@@ -64,7 +65,7 @@ def test_other_tools_as_commands(tool):
 
 def test_a_silent_standard_input_is_a_fault():
     reading, writing = os.pipe()
-    scan = bandwatch("scan", "--source", "-", "--timeout", "0.2s", stdin=reading)
+    scan = run_command("scan", "--source", "-", "--timeout", "0.2s", stdin=reading)
     os.close(reading), os.close(writing)
     assert scan.returncode == 1
     assert scan.stderr.startswith("bandwatch: standard input has given no sweep") and scan.stderr.count("\n") == 1

@@ -8,14 +8,15 @@ import numpy as np
 import pytest
 
 from bandwatch.formats import read
-from tests.receivers.helpers import bandwatch, peaks_hz
+from tests.command import run_command
+from tests.receivers.helpers import peaks_hz
 from tests.system.harness import BANDWATCH, wait_for
 
 
 def test_scan_finds_the_tone_saves_it_and_plots_it(dongle, tmp_path):
     dongle.set(tones=((100.305e6, 8),), stale_s=0.05)
     saved, plot = tmp_path / "scan.csv", tmp_path / "scan.png"
-    scan = bandwatch("scan", "99M:104M", "--sweeps", 3, "--save", saved, "--plot", plot, "--format", "jsonl")
+    scan = run_command("scan", "99M:104M", "--sweeps", 3, "--save", saved, "--plot", plot, "--format", "jsonl")
     assert "gain 49.6 dB" in scan.stderr
     lines = [json.loads(line) for line in scan.stdout.splitlines()]
     assert len(lines) == 3
@@ -33,7 +34,7 @@ def test_scan_finds_the_tone_saves_it_and_plots_it(dongle, tmp_path):
 
 def test_with_no_dongle_scan_says_so_in_one_line(dongle):
     dongle.set(dongles=0)
-    scan = bandwatch("scan", "88M:108M")
+    scan = run_command("scan", "88M:108M")
     assert (scan.returncode, scan.stdout, scan.stderr.count("\n")) == (1, "", 1)
     assert "--source sim" in scan.stderr
 
@@ -54,7 +55,7 @@ def test_what_was_heard_is_still_shown_when_a_scan_is_cut_short(dongle, tmp_path
 
 
 def test_the_simulator_for_a_while():
-    scan = bandwatch("scan", "88-108 MHz", "--source", "sim", "--duration", "0.3s", "--format", "jsonl")
+    scan = run_command("scan", "88-108 MHz", "--source", "sim", "--duration", "0.3s", "--format", "jsonl")
     assert scan.returncode == 0
     assert json.loads(scan.stdout.splitlines()[-1])["bands"]
 
@@ -69,7 +70,7 @@ def test_the_simulator_for_a_while():
     ],
 )
 def test_a_mistake_gets_one_line(arguments, cause):
-    scan = bandwatch("scan", *arguments)
+    scan = run_command("scan", *arguments)
     assert (scan.returncode, scan.stderr.count("\n")) == (1, 1)
     assert cause in scan.stderr
 
@@ -78,7 +79,7 @@ def test_free_scan_offers_no_channel_on_a_tone(dongle):
     tones_hz = [99.305e6, 99.705e6]
     dongle.set(tones=tuple((hz, 8) for hz in tones_hz))
     receiver = ["--sweeps", 4, "--gain", 44.5, "--ppm", -3]
-    free = bandwatch("free", "--scan", "99M:100.5M", "--width", "200k", "--format", "jsonl", *receiver)
+    free = run_command("free", "--scan", "99M:100.5M", "--width", "200k", "--format", "jsonl", *receiver)
     assert (dongle.calls("gain"), dongle.calls("ppm"), any(dongle.calls("bias_tee"))) == ([445], [-3], False)
     channels = [json.loads(line) for line in free.stdout.splitlines()]
     assert channels, free.stderr
