@@ -90,7 +90,7 @@ def test_numbers_in_any_order_are_new_once_and_end_as_one_range(archive):
 def test_report_stays_known_after_its_bins_have_expired(archive):
     archive.store([arrival(0), arrival(2**63 - 1)], [])
     tidy(archive, T0 + HOUR_S)
-    assert archive.db.execute("SELECT count(*) FROM reports").fetchone() == (0,)
+    assert archive.db.execute("SELECT count(*) FROM reports").fetchone() == (1,)  # the node's last word
     assert archive.store([arrival(0), arrival(1), arrival(2**63 - 1)], []) == [False, True, False]
 
 

@@ -20,7 +20,10 @@ KEPT_FOR_S = {
 # At the cap, a history that is younger than its hours would be kept gives up detail before it gives up days.
 SQUEEZES = (4, 16)
 REPORTS_AT_ONCE = 2000  # in one step, which holds up acknowledgements
-_SUMMARISED = "SELECT id FROM reports WHERE id <= (SELECT report_id FROM summarised) ORDER BY id"
+# Each node's last word stays, for a restart to recall. Looking further back for it would slow every step.
+_LAST_WORDS = "SELECT max(id) FROM reports WHERE id > (SELECT max(id) FROM reports) - 10000 AND counts GROUP BY node"
+_SUMMARISED = f"""SELECT id FROM reports
+    WHERE id <= (SELECT report_id FROM summarised) AND id NOT IN ({_LAST_WORDS}) ORDER BY id"""
 
 
 def zones_of(db: sqlite3.Connection) -> list[str]:
