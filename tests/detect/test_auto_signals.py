@@ -69,7 +69,7 @@ def test_confidence_is_calibrated():
 
 
 def test_confidence_is_not_overstated_where_all_signals_are_faint():
-    assert (reliability(-9, -1, scenes=6) > -3).all()
+    assert (reliability(-9, -1, scenes=9) > -3).all()
 
 
 def test_a_line_on_a_clock_harmonic_is_unknown():
