@@ -36,6 +36,14 @@ def parse_hz(text: str | float) -> float:
     return round(_parse(text, _HERTZ, "a frequency such as 433.92M, 200 kHz or 433920000"), 3)
 
 
+def parse_typed_hz(text: str, lowest_bare_hz: float = LOWEST_BARE_HZ) -> float:
+    """The same, but a number so small that its unit was surely forgotten is refused."""
+    hz, number = parse_hz(text), text.strip()
+    if 0 < hz < lowest_bare_hz and not number[-1].isalpha():
+        raise BandwatchError(f"{number} needs a unit, as in {number}M, {number}k or {number}Hz")
+    return hz
+
+
 def parse_seconds(text: str | float) -> float:
     """Read `10ms`, `2 s`, `5min`, `1h` or `7d`. A bare number is in seconds."""
     return _parse(text, _SECONDS, "a duration such as 10ms, 30s, 5min or 2h")
@@ -44,6 +52,8 @@ def parse_seconds(text: str | float) -> float:
 def parse_range_hz(text: str) -> tuple[float, float]:
     """Read `88M:108M` or `88-108 MHz`. A lower end without a unit takes that of the upper end, if that fits."""
     ends = re.split(r":|\.\.|(?<![eE])-|\N{EN DASH}| to ", text)
+    if len(ends) == 3 and ":" in text:
+        raise BandwatchError(f"{text!r} is not a range such as 88M:108M: the width of a bin is a setting of its own")
     if len(ends) != 2:
         raise BandwatchError(f"{text!r} is not a range such as 88M:108M")
     start_hz, stop_hz = map(parse_hz, ends)

@@ -38,6 +38,18 @@ def test_detect_lists_plots_and_exports(recording, tmp_path):
     assert len((tmp_path / "scan.csv").read_text().splitlines()) == 81
 
 
+def test_files_are_written_though_nobody_reads_the_table(recording, tmp_path):
+    read_end, write_end = os.pipe()
+    os.close(read_end)
+    subprocess.run([BANDWATCH, "detect", recording, "--workbench", tmp_path / "scan.csv"], stdout=write_end)
+    os.close(write_end)
+    assert (tmp_path / "scan.csv").exists()
+
+
+def test_free_says_when_the_band_was_not_observed(recording):
+    assert "was not observed" in run_command("free", recording, "--width", "200k", "--band", "470M:480M").stdout
+
+
 def test_jsonl_loads_nothing_heavy(recording):
     done = run_command("detect", recording, "--format", "jsonl", env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"})
     loaded = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
@@ -100,6 +112,10 @@ def test_report_keeps_to_a_time_and_a_band(recording, tmp_path):
         ("report FILE -o FILE", "would replace the recording"),
         ("report FILE -o page.html --from 2030-01-01", "no sweep lies"),
         ("free FILE --width 200", "unit"),
+        ("free FILE --width 200k --exclude 105.3", "105.3 needs a unit"),
+        ("detect FILE --frequency 868.95", "868.95 needs a unit"),
+        ("detect FILE --sample-rate 1.6", "1.6 needs a unit"),
+        ("detect gone.csv", "gone.csv: No such file"),
         ("free FILE --width 200k --scan 88M:108M", "not several"),
     ],
 )

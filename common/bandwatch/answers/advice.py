@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from bandwatch.answers.free import LICENCE_NOTE, FreeChannel, Wish
+from bandwatch.answers.ranges import coverage, intersection
 from bandwatch.answers.summary import find_doubts
 from bandwatch.answers.usage import Usage
 from bandwatch.answers.wording import counted
@@ -24,6 +25,8 @@ def advise(
         yield f"No channel of {format_hz(wish.width_hz)} is free."
         if not any(usage.is_current for usage in usages):
             yield "Nothing has been heard lately."
+        elif wish.within and not intersection(wish.within, coverage(usage.grid for usage in usages)):
+            yield "The band that was asked for was not observed."
         if plan and plan.channels:
             yield "Only the plan's bands were searched, and only its channels where they are of about that width."
     yield from (f"Unknown, {doubt.describe()}." for doubt in find_doubts(usages))

@@ -12,7 +12,7 @@ from bandwatch.answers.ranges import ROUNDING_HZ, Range, crop_grid
 from bandwatch.bandplan import BandPlan, Channel
 from bandwatch.errors import BandwatchError
 from bandwatch.spectrum import MAX_HZ, Decision
-from bandwatch.units import LOWEST_BARE_HZ, parse_hz, parse_range_hz, parse_seconds
+from bandwatch.units import parse_hz, parse_range_hz, parse_seconds, parse_typed_hz
 
 AROUND_HZ = 100e3  # what one frequency means on either side, where no plan has a channel
 ROUNDING_S = 1e-6  # a sum of sweep times must not fall just short of the offset that was typed
@@ -58,10 +58,10 @@ def band_range(text: str, plan: BandPlan | None) -> Range:
 def _around(text: str, channels: Sequence[Channel]) -> Range | None:
     """For one frequency, the channels that hold it, or else its neighbourhood."""
     try:
-        hz = parse_hz(text)
+        parse_hz(text)
     except BandwatchError:
         return None
-    if not LOWEST_BARE_HZ <= hz < MAX_HZ:
+    if not 0 < (hz := parse_typed_hz(text)) < MAX_HZ:
         return None
     if holding := [channel for channel in channels if channel.start_hz <= hz < channel.stop_hz]:
         return min(channel.start_hz for channel in holding), max(channel.stop_hz for channel in holding)

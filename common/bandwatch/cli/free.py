@@ -27,7 +27,7 @@ from bandwatch.cli.registry import provider
 from bandwatch.cli.tables import channel_table, plain_console
 from bandwatch.errors import BandwatchError
 from bandwatch.spectrum import Decision
-from bandwatch.units import format_hz, parse_hz
+from bandwatch.units import format_hz, parse_typed_hz
 
 SCAN = "From a receiver"
 SCAN_SWEEPS = 10  # the fewest in which "a tenth of sweeps" means something
@@ -68,7 +68,8 @@ def free(
         usages, zone_plan = provider("center_free")(**asking)
         plan = join_plans(zone_plan, plan) if plan else zone_plan
     excluded, within = ([band_range(text, plan) for text in texts or ()] for texts in (exclude, band))
-    wish = Wish(_parse_width(width), count, _parse_width(spacing), excluded, within, avoid_intermod=not allow_intermod)
+    width_hz, spacing_hz = (parse_typed_hz(text, LEAST_WIDTH_HZ) for text in (width, spacing))
+    wish = Wish(width_hz, count, spacing_hz, excluded, within, avoid_intermod=not allow_intermod)
 
     for file in files or ():
         detector = make_detector(method, model, settings, plan=plan)
@@ -82,12 +83,6 @@ def free(
         with closing(provider("live_sweeps")(ranges, **receiver)) as live:
             usages = _tally(map(detector.detect, islice(live, sweeps)), wish, lambda: None)
     _print(pick_channels(usages, wish, plan), usages, wish, plan, format)
-
-
-def _parse_width(text: str) -> float:
-    if 0 < parse_hz(text) < LEAST_WIDTH_HZ and not text.strip()[-1].isalpha():
-        raise BandwatchError(f"{text} needs a unit, as in 200k or 500Hz")
-    return parse_hz(text)
 
 
 def _tally(decisions: Iterable[Decision], wish: Wish, share_done: ShareDone) -> list[Usage]:

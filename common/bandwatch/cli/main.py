@@ -49,5 +49,7 @@ def main() -> None:
     logging.basicConfig(format="%(message)s", level=logging.WARNING)
     try:
         build_app(next((word for word in sys.argv[1:] if not word.startswith("-")), None))(prog_name="bandwatch")
-    except (BandwatchError, OSError) as error:
+    except BandwatchError as error:
         sys.exit(f"bandwatch: {error}")
+    except OSError as error:
+        sys.exit(f"bandwatch: {error.filename}: {error.strerror}" if error.filename else f"bandwatch: {error}")

@@ -121,14 +121,15 @@ def show(
     except KeyboardInterrupt:
         print("bandwatch: stopped by Ctrl-C", file=sys.stderr)
     finally:
-        if summary.sweeps and format is Format.TABLE:
-            print_summary(summary, title, show_all)
         if summary.sweeps and workbench:
             write_workbench(summary.usages, workbench, workbench_offset_db)
         if waterfall.times_s and plot:
             from bandwatch.answers.plot import save_plot
 
             save_plot(plot, summary.usages, summary.signals(), waterfall, title)
+        # Last, as a reader such as `head` may close the pipe.
+        if summary.sweeps and format is Format.TABLE:
+            print_summary(summary, title, show_all)
 
 
 def _stream(decisions: Iterable[Decision], format: Format, progress: ShareDone | None) -> None:

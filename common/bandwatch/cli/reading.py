@@ -9,7 +9,7 @@ import typer
 
 from bandwatch.cli.groups import option_group
 from bandwatch.formats import ReadOptions, Recording, read
-from bandwatch.units import parse_hz, parse_seconds
+from bandwatch.units import parse_seconds, parse_typed_hz
 
 __all__ = ["ReadOptions", "open_recording", "warn_of_damage", "with_read_options"]
 
@@ -34,8 +34,8 @@ def _read_options(
     return ReadOptions(
         sweep_time_s=parse_seconds(sweep_time),
         bins=bins,
-        centre_hz=None if frequency is None else parse_hz(frequency),
-        sample_rate_hz=None if sample_rate is None else parse_hz(sample_rate),
+        centre_hz=None if frequency is None else parse_typed_hz(frequency),
+        sample_rate_hz=None if sample_rate is None else parse_typed_hz(sample_rate),
         sample_format=sample_format,
         unit=unit,
         timezone=timezone,
