@@ -2,7 +2,6 @@
 
 import os
 import secrets
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,6 +13,7 @@ import zmq
 from filelock import FileLock, Timeout
 
 from bandwatch.errors import BandwatchError
+from bandwatch.files import write_whole
 
 FORMAT_VERSION = 1
 
@@ -54,21 +54,7 @@ def read_json(path: Path, kind: type[Content]) -> Content:
 
 
 def write_json(path: Path, content: Stored) -> None:
-    write_whole(path, msgspec.json.format(msgspec.json.encode(content)))
-
-
-def write_whole(path: Path, data: bytes) -> None:
-    """Replace a file so that a reader, or a power cut, finds either the old content or the new."""
-    with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
-        draft = Path(scratch, path.name)
-        draft.touch(0o600)
-        with draft.open("wb") as file:
-            file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
-        if os.name == "posix" and os.geteuid() == 0:  # after `sudo bandwatch enroll`, the service must still read it
-            os.chown(draft, path.parent.stat().st_uid, path.parent.stat().st_gid)
-        draft.replace(path)
+    write_whole(path, msgspec.json.format(msgspec.json.encode(content)), is_private=True)
 
 
 def fingerprint(path: Path) -> tuple[int, ...]:
@@ -101,9 +87,9 @@ class DataFolder:
                 public, secret = zmq.curve_keypair()
                 write_json(self.key_path, KeyPair(public.decode(), secret.decode()))
             if not self.token():
-                write_whole(self.token_path, f"{secrets.token_urlsafe(32)}\n".encode())
+                write_whole(self.token_path, f"{secrets.token_urlsafe(32)}\n".encode(), is_private=True)
             if not self.config_path.exists():
-                write_whole(self.config_path, config_text.encode())
+                write_whole(self.config_path, config_text.encode(), is_private=True)
 
     def editing(self) -> FileLock:
         """A lock to hold while changing the small files."""

@@ -10,6 +10,7 @@ from typing import Annotated
 import typer
 
 from bandwatch.errors import BandwatchError
+from bandwatch.files import PARTIAL
 from bandwatch_fusion.cli.options import DataOption
 from bandwatch_fusion.folder import DataFolder
 from bandwatch_fusion.history.database import copy_database
@@ -41,7 +42,7 @@ def backup(
 
 
 def _copy(folder: DataFolder, draft: DataFolder) -> None:
-    passing = shutil.ignore_patterns(f"{folder.history_path.name}*", "*.lock", "running.json", "tmp*")
+    passing = shutil.ignore_patterns(f"{folder.history_path.name}*", "*.lock", "running.json", f"*{PARTIAL}")
     with folder.editing():
         shutil.copytree(folder.path, draft.path, ignore=passing)
     if running := folder.running():

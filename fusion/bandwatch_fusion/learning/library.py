@@ -15,7 +15,8 @@ from msgspec.structs import replace
 
 from bandwatch.detect.model import UNTRAINED, Model
 from bandwatch.errors import BandwatchError
-from bandwatch_fusion.folder import Stored, read_json, write_json, write_whole
+from bandwatch.files import write_whole
+from bandwatch_fusion.folder import Stored, read_json, write_json
 from bandwatch_fusion.learning.results import Outcome, Result, Scores
 
 log = logging.getLogger(__name__)
@@ -124,7 +125,7 @@ class Library:
         try:
             self._folder.mkdir(mode=0o700, exist_ok=True)
             if new_file:
-                write_whole(self._folder / f"{shelf.version}.model", new_file)
+                write_whole(self._folder / f"{shelf.version}.model", new_file, is_private=True)
             write_json(self._index_path, Index(zones=shelves))
         except OSError as error:
             raise BandwatchError(f"cannot write to {self._folder}: {error.strerror}") from error
