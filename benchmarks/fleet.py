@@ -16,7 +16,7 @@ from bandwatch import Detector, Grid
 from bandwatch.simulate import Receiver, default_scene
 from bandwatch.wire import HEARTBEAT_S, WINDOW, Ack, Health, Heartbeat, Plan, Report, decode_down, encode, pack_decision
 from bandwatch.wire.enrolment import Enrolment
-from bandwatch.wire.transport import client_options
+from bandwatch.wire.transport import configure_client
 from bandwatch_fusion.folder import DataFolder, write_json
 from bandwatch_fusion.roster import Member, RosterFile
 
@@ -60,8 +60,7 @@ def enroll_all(folder: DataFolder, zones: dict[str, str], uplink: str, feed: str
 
 def connect(context: zmq.Context, enrolment: Enrolment) -> zmq.Socket:
     socket = context.socket(zmq.DEALER)
-    for option, value in client_options(enrolment).items():
-        socket.set(option, value)
+    configure_client(socket, enrolment)
     socket.connect(enrolment.endpoint)
     return socket
 

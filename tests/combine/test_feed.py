@@ -14,7 +14,7 @@ from msgspec.structs import replace
 
 from bandwatch import BandwatchError
 from bandwatch.wire.enrolment import read_enrolment
-from bandwatch.wire.transport import client_options
+from bandwatch.wire.transport import configure_client
 from bandwatch_fusion.feed.client import FeedClient
 from tests.system.harness import PATIENCE_S, RunningCenter, wait_for
 from tests.system.scripted import ScriptedNode, decided
@@ -113,8 +113,7 @@ def test_a_verdict_expires_with_its_nodes(center, zone):
 def test_bad_requests_are_dropped_and_another_version_learns_ours(center, zone):
     enrolment = read_enrolment(center.enroll("ear5", zone, listener=True))
     with zmq.Context() as context, context.socket(zmq.DEALER) as socket:
-        for option, value in client_options(enrolment).items():
-            socket.set(option, value)
+        configure_client(socket, enrolment)
         socket.connect(enrolment.feed_endpoint)
         for request in b"", b"\xff", b"[" * 1000, b'{"version": 1}', b" " * 5000, b'{"version": 9, "clock_s": 4}':
             socket.send(request)

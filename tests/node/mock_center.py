@@ -9,7 +9,7 @@ from zmq.auth.thread import ThreadAuthenticator
 
 from bandwatch.wire import Ack, Heartbeat, Plan, decode_up, encode
 from bandwatch.wire.enrolment import Enrolment, write_enrolment
-from bandwatch.wire.transport import ZAP_DOMAIN, server_options
+from bandwatch.wire.transport import ZAP_DOMAIN, configure_server
 
 PLAN = Plan(ranges=((100e6, 102.56e6),), bin_hz=10e3)
 
@@ -27,8 +27,7 @@ class MockCenter:
         self._authenticator.start()
         self._authenticator.configure_curve_callback(ZAP_DOMAIN, self)
         self._socket = self._context.socket(zmq.ROUTER)
-        for option, value in server_options(secret_key).items():
-            self._socket.set(option, value)
+        configure_server(self._socket, secret_key)
         self.port = self._socket.bind_to_random_port("tcp://127.0.0.1")
         self._pushed = queue.SimpleQueue()
         self._stop = threading.Event()

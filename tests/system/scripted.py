@@ -10,7 +10,7 @@ from bandwatch.detect.bands import measure_bands
 from bandwatch.spectrum import Decision, Grid, Status, Sweep
 from bandwatch.wire import Ack, Health, Heartbeat, Report, decode_down, encode, pack_decision
 from bandwatch.wire.enrolment import read_enrolment
-from bandwatch.wire.transport import client_options
+from bandwatch.wire.transport import configure_client
 from tests.system.harness import wait_for
 
 FM = Grid.regular(87.5e6, 10e3, 2050)  # the default zone's
@@ -38,8 +38,7 @@ class ScriptedNode:
         self.health = health or Health()
         self.acknowledged, self.received = [], []
         self.socket = zmq.Context.instance().socket(zmq.DEALER)
-        for option, value in client_options(enrolment).items():
-            self.socket.set(option, value)
+        configure_client(self.socket, enrolment)
         self.socket.sndtimeo = 60_000
         self.socket.connect(enrolment.endpoint)
 

@@ -27,18 +27,19 @@ _BOTH_ENDS: Options = {
 }
 
 
-def server_options(secret_key: str) -> Options:
-    return _BOTH_ENDS | {
+def configure_server(socket: zmq.Socket, secret_key: str) -> None:
+    options: Options = {
         zmq.CURVE_SERVER: 1,
         zmq.CURVE_SECRETKEY: secret_key.encode(),
         zmq.ZAP_DOMAIN: ZAP_DOMAIN.encode(),
         zmq.ZAP_ENFORCE_DOMAIN: 1,  # or else any key gets in while no handler runs
         zmq.BACKLOG: 2048,  # a whole fleet returns at once after a restart
     }
+    _configure(socket, options)
 
 
-def client_options(enrolment: Enrolment) -> Options:
-    return _BOTH_ENDS | {
+def configure_client(socket: zmq.Socket, enrolment: Enrolment) -> None:
+    options: Options = {
         # With IPv6 on, a name that has both kinds of address is tried over IPv6 alone.
         zmq.IPV6: int("[" in enrolment.center),
         zmq.CURVE_SERVERKEY: enrolment.center_key.encode(),
@@ -47,3 +48,9 @@ def client_options(enrolment: Enrolment) -> Options:
         zmq.RECONNECT_IVL: 250,
         zmq.RECONNECT_IVL_MAX: 2000,
     }
+    _configure(socket, options)
+
+
+def _configure(socket: zmq.Socket, options: Options) -> None:
+    for option, value in (_BOTH_ENDS | options).items():
+        socket.set(option, value)

@@ -13,7 +13,7 @@ import zmq
 
 from bandwatch.errors import BandwatchError
 from bandwatch.wire.enrolment import Enrolment, read_enrolment
-from bandwatch.wire.transport import client_options
+from bandwatch.wire.transport import configure_client
 from bandwatch_fusion.feed.messages import RENEW_S, VERSION, Message, Request, overlaps
 
 SILENCE_S = 1.5  # six unanswered requests
@@ -108,8 +108,7 @@ class FeedClient:
         with zmq.Context() as context:
             while not self._closing.is_set():
                 with context.socket(zmq.DEALER) as socket:
-                    for option, value in client_options(self._enrolment).items():
-                        socket.set(option, value)
+                    configure_client(socket, self._enrolment)
                     socket.set(zmq.IMMEDIATE, 1)  # a request that waited for a connection would bring an old clock
                     socket.set(zmq.MAXMSGSIZE, -1)  # the center is known by its key, and a wide scan has many bands
                     try:

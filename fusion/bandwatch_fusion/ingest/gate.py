@@ -9,7 +9,7 @@ from zmq.auth.thread import ThreadAuthenticator
 
 from bandwatch.errors import BandwatchError
 from bandwatch.wire import MAX_MESSAGE_BYTES, Ack, ModelUpdate, Plan, encode
-from bandwatch.wire.transport import ZAP_DOMAIN, server_options
+from bandwatch.wire.transport import ZAP_DOMAIN, configure_server
 from bandwatch_fusion.addresses import Address
 from bandwatch_fusion.folder import KeyPair
 
@@ -46,8 +46,7 @@ class Gate:
         """A listening socket, and its address with the port that it got."""
         socket = self._context.socket(zmq.ROUTER)
         self._sockets.append(socket)
-        for option, value in server_options(self._keys.secret).items():
-            socket.set(option, value)
+        configure_server(socket, self._keys.secret)
         # ZeroMQ hangs up on a frame past its limit and tells nobody. With some room, we can count the oversized.
         socket.maxmsgsize = 2 * MAX_MESSAGE_BYTES
         socket.ipv6 = ":" in address.host

@@ -11,7 +11,7 @@ import zmq
 from bandwatch.errors import BandwatchError
 from bandwatch.wire import PROBE_RUN, Ack, Heartbeat, decode_down, encode
 from bandwatch.wire.enrolment import Enrolment
-from bandwatch.wire.transport import client_options
+from bandwatch.wire.transport import configure_client
 
 _NO_HANDSHAKE = "the handshake failed: the center may be down or elsewhere; if it has new keys, enroll the node again"
 _FAILURES = {
@@ -32,8 +32,7 @@ class Link:
     def __init__(self, enrolment: Enrolment) -> None:
         self.is_secured = False
         self._socket: zmq.Socket = zmq.Context.instance().socket(zmq.DEALER)
-        for option, value in client_options(enrolment).items():
-            self._socket.set(option, value)
+        configure_client(self._socket, enrolment)
         events = sum(_FAILURES) | zmq.EVENT_HANDSHAKE_SUCCEEDED
         self._monitor: zmq.Socket = self._socket.get_monitor_socket(events, f"inproc://{secrets.token_hex(8)}")
         self.sockets: list[zmq.Socket] = [self._socket, self._monitor]
