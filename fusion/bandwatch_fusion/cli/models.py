@@ -12,8 +12,8 @@ from rich.console import Console, Group
 
 from bandwatch.detect.model import UNTRAINED, Model
 from bandwatch.errors import BandwatchError
+from bandwatch_fusion.cli.display import Format, FormatOption, Json, plain, table, table_console
 from bandwatch_fusion.cli.options import CenterOption, DataOption, TokenOption
-from bandwatch_fusion.cli.status import Format, Json, plain, table
 from bandwatch_fusion.client import CenterClient
 
 POLL_S = 0.25
@@ -29,7 +29,7 @@ app = typer.Typer()
 def models(
     context: typer.Context,
     zone: ZoneOption = None,
-    format: Annotated[Format, typer.Option(case_sensitive=False, help="For people, or for programs.")] = Format.TABLE,
+    format: FormatOption = Format.TABLE,
     center: CenterOption = None,
     token: TokenOption = None,
     data: DataOption = None,
@@ -128,9 +128,7 @@ def _confirm(state: Json) -> None:
 
 
 def _print(*states: Json) -> None:
-    console = Console()
-    console.width = console.width if console.is_terminal else 200
-    console.print(*map(_zone, states), *([LEGEND] if any(state["trainings"] for state in states) else []))
+    table_console().print(*map(_zone, states), *([LEGEND] if any(state["trainings"] for state in states) else []))
 
 
 def _zone(state: Json) -> Group:

@@ -2,32 +2,20 @@
 
 import json
 from datetime import datetime
-from enum import StrEnum
-from typing import Annotated, Any
 
-import typer
-from rich import box
-from rich.console import Console, Group, RenderableType
+from rich.console import Group, RenderableType
 from rich.table import Table
-from rich.text import Text
 
-from bandwatch.answers.wording import printable
 from bandwatch.units import format_hz, format_seconds
+from bandwatch_fusion.cli.display import Format, FormatOption, Json, plain, table, table_console
 from bandwatch_fusion.cli.options import CenterOption, DataOption, TokenOption
 from bandwatch_fusion.client import CenterClient
-
-Json = dict[str, Any]
 
 STATE_STYLES = {"up": "green", "down": "red", "fault": "red"}
 
 
-class Format(StrEnum):
-    TABLE = "table"
-    JSON = "json"
-
-
 def status(
-    format: Annotated[Format, typer.Option(case_sensitive=False, help="For people, or for programs.")] = Format.TABLE,
+    format: FormatOption = Format.TABLE,
     center: CenterOption = None,
     token: TokenOption = None,
     data: DataOption = None,
@@ -38,18 +26,7 @@ def status(
     if format is Format.JSON:
         print(json.dumps(answer))
     else:
-        console = Console()
-        console.width = console.width if console.is_terminal else 200
-        console.print(_summary(client.url, answer))
-
-
-def plain(text: object, style: str = "") -> Text:
-    """Text from a node or a user, with no markup or control character left active."""
-    return Text(printable(str(text)), style)
-
-
-def table(*columns: str) -> Table:
-    return Table(*columns, box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
+        table_console().print(_summary(client.url, answer))
 
 
 def _age(time: str, answer: Json) -> str:

@@ -8,7 +8,7 @@ from bandwatch.answers.times import full_time
 from bandwatch.spectrum import Decision, Status
 from bandwatch.units import format_hz
 from bandwatch_fusion.center import Center
-from bandwatch_fusion.cli.status import plain, table
+from bandwatch_fusion.cli.display import plain, table
 from bandwatch_fusion.config import DEFAULT_ZONE
 from bandwatch_fusion.web.columns import Canvas
 
