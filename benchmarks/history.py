@@ -18,15 +18,16 @@ import zmq
 
 from bandwatch.answers.events import EventTracker
 from bandwatch.answers.usage import COLUMNS, Usage
+from bandwatch.units import DAY_S, MINUTE_S
 from bandwatch.wire import unpack_decision
 from bandwatch_fusion.combine.replay import fuse_decisions
 from bandwatch_fusion.combine.zone import Zone
 from bandwatch_fusion.history import thinning
 from bandwatch_fusion.history.coverage import store_coverage
-from bandwatch_fusion.history.database import open_for_writing, size_bytes
-from bandwatch_fusion.history.events import LONG_EVENT_S, thin_signals
+from bandwatch_fusion.history.database import LONG_EVENT_S, open_for_writing, size_bytes
+from bandwatch_fusion.history.events import thin_signals
 from bandwatch_fusion.history.health import store_health, thin_health
-from bandwatch_fusion.history.slices import DAY_S, MINUTE_S, STEPS_S, TEN_MINUTES_S, merged, store_slice
+from bandwatch_fusion.history.slices import STEPS_S, TEN_MINUTES_S, merged, store_slice
 from benchmarks.fleet import HEALTH, SWEEP_S, StandIn, connect, enroll_all, recording, zone_table
 from tests.system.harness import RunningCenter
 

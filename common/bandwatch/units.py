@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 
 from bandwatch.errors import BandwatchError
 
+MINUTE_S, HOUR_S, DAY_S = 60, 3600, 86400
 LOWEST_BARE_HZ = 1e4  # a smaller number without a unit was surely meant in MHz or kHz
 
 _QUANTITY = re.compile(r"\s*((?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?)\s*([a-z]*)\s*", re.IGNORECASE)

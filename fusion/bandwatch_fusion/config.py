@@ -12,7 +12,7 @@ from bandwatch.bandplan import BandPlan, PlanBand, load_plan, shipped_plans
 from bandwatch.config import Hertz, Name, RangeHz, Seconds, Settings, read_toml, validate
 from bandwatch.errors import BandwatchError
 from bandwatch.spectrum import Grid, Span
-from bandwatch.units import format_hz
+from bandwatch.units import format_range_hz
 from bandwatch.wire import Plan
 from bandwatch_fusion.addresses import EVERYWHERE, HTTP_PORT, LOOPBACK, UPLINK_PORT, Address, parse_address
 from bandwatch_fusion.combine.zone import Zone
@@ -173,9 +173,7 @@ class ZonePlan:
             bands = [band for band in _undisputed_bands() if intersection(self.ranges, [band.range])]
         # Metrics go by band, so each range needs one.
         bare = [span for span in self.ranges if not intersection([band.range for band in bands], [span])]
-        bands += [
-            PlanBand(name=f"{format_hz(start)} to {format_hz(stop)}", range=(start, stop)) for start, stop in bare
-        ]
+        bands += [PlanBand(name=f"{format_range_hz(start, stop)}", range=(start, stop)) for start, stop in bare]
         ignore = (*named.ignore, *settings.ignore)
         self.bandplan = validate({"name": named.name, "bands": bands, "ignore": ignore}, BandPlan, "")
         self.grid = Grid(tuple(_span(start_hz, stop_hz, settings.bin_width) for start_hz, stop_hz in self.ranges))
@@ -192,7 +190,7 @@ class ZonePlan:
 
 def _span(start_hz: float, stop_hz: float, bin_hz: float) -> Span:
     if stop_hz - start_hz < bin_hz:
-        raise BandwatchError(f"the range from {format_hz(start_hz)} to {format_hz(stop_hz)} is narrower than a bin")
+        raise BandwatchError(f"the range from {format_range_hz(start_hz, stop_hz)} is narrower than a bin")
     return Span(start_hz, bin_hz, int((stop_hz - start_hz) / bin_hz + 1e-6))
 
 

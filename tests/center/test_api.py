@@ -10,6 +10,7 @@ import pytest
 
 from bandwatch.answers.report import render_report
 from bandwatch.spectrum import Grid
+from bandwatch.units import HOUR_S
 from bandwatch_fusion.providers import center_free, center_survey
 from benchmarks.fuzz.runner import fuzz
 from tests.center.local import LocalCenter, covers
@@ -18,7 +19,6 @@ from tests.system.scripted import decided
 
 A, B, SPUR = (90.05e6, 90.15e6), (95.05e6, 95.15e6), (100.8e6, 100.81e6)
 MARKUP = '<img src=x onerror="alert(1)">[red]\\'
-HOUR_S = 3600
 
 
 @pytest.fixture

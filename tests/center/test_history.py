@@ -12,6 +12,7 @@ from bandwatch.answers.usage import Usage
 from bandwatch.bandplan import load_plan
 from bandwatch.errors import BandwatchError
 from bandwatch.spectrum import Grid, Status
+from bandwatch.units import DAY_S, HOUR_S
 from bandwatch.wire import Report, pack_decision
 from bandwatch_fusion.config import HistorySettings
 from bandwatch_fusion.history import questions, thinning
@@ -21,7 +22,7 @@ from bandwatch_fusion.history.database import open_for_writing, size_bytes
 from bandwatch_fusion.history.events import Window, find_events
 from bandwatch_fusion.history.overlay import overlay
 from bandwatch_fusion.history.reports import Arrival, StoredReport
-from bandwatch_fusion.history.slices import DAY_S, HOUR_S, find_slices
+from bandwatch_fusion.history.slices import find_slices
 from tests.system.scripted import decided
 
 GRID = Grid.regular(88e6, 50e3, 80)

@@ -8,6 +8,7 @@ import pytest
 from msgspec.structs import replace
 
 from bandwatch.spectrum import Grid
+from bandwatch.units import DAY_S
 from bandwatch.wire import MAX_MESSAGE_BYTES, PROBE_RUN, Event, Health, Plan
 from bandwatch_fusion.ingest import node as node_module
 from tests.center.local import LocalCenter, covers
@@ -15,7 +16,6 @@ from tests.system.harness import wait_for
 from tests.system.scripted import ScriptedNode, decided
 
 A, B, C = (90e6, 90.2e6), (95e6, 95.2e6), (100e6, 100.2e6)
-DAY_S = 86400
 
 
 def node_status(center, name):

@@ -2,10 +2,11 @@ import numpy as np
 import pytest
 
 from bandwatch.spectrum import Status
+from bandwatch.units import DAY_S
 from bandwatch.wire import Health, encode
 from bandwatch_node.daemon.journal import Journal
 from bandwatch_node.daemon.reporter import Reporter
-from bandwatch_node.uplink.budget import DAY_S, Budget, cost_bytes
+from bandwatch_node.uplink.budget import Budget, cost_bytes
 from tests.wire.samples import busy_decision, decision_from
 
 CAP_BYTES = 2_000_000

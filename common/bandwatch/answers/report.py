@@ -16,10 +16,10 @@ from bandwatch.answers.plot import save_plot
 from bandwatch.answers.ranges import Range, coverage, intersection
 from bandwatch.answers.signals import find_signals, strongest
 from bandwatch.answers.summary import find_doubts
-from bandwatch.answers.survey import HOUR_S, Hour, Survey
+from bandwatch.answers.survey import Hour, Survey
 from bandwatch.answers.usage import Usage
 from bandwatch.errors import BandwatchError
-from bandwatch.units import format_seconds
+from bandwatch.units import DAY_S, HOUR_S, format_seconds
 
 MAX_SIGNALS = 300
 MAX_GAPS = 300
@@ -71,7 +71,7 @@ def hours_of_day(hours: Sequence[Hour]) -> list[float | None]:
     """The occupancy in each of the 24 hours, over all days; None for an hour that was never observed."""
     occupied, sweeps = [0.0] * 24, [0] * 24
     for hour in hours:
-        at = int(hour.start_s % times.DAY_S // HOUR_S)
+        at = int(hour.start_s % DAY_S // HOUR_S)
         occupied[at] += hour.occupancy * hour.sweeps
         sweeps[at] += hour.sweeps
     return [total / count if count else None for total, count in zip(occupied, sweeps, strict=True)]
@@ -81,8 +81,8 @@ def calendar(hours: Sequence[Hour]) -> dict[str, list[float | None]]:
     """The latest days that were observed, each with its hours."""
     days = defaultdict(list)
     for hour in hours:
-        days[hour.start_s // times.DAY_S].append(hour)
-    return {times.day_name(day * times.DAY_S): hours_of_day(days[day]) for day in sorted(days)[-MAX_DAYS:]}
+        days[hour.start_s // DAY_S].append(hour)
+    return {times.day_name(day * DAY_S): hours_of_day(days[day]) for day in sorted(days)[-MAX_DAYS:]}
 
 
 def render_report(survey: Survey) -> str:

@@ -19,8 +19,8 @@ from bandwatch.answers.waterfall import Waterfall
 from bandwatch.bandplan import BandPlan
 from bandwatch.errors import BandwatchError
 from bandwatch.spectrum import Decision
+from bandwatch.units import HOUR_S
 
-HOUR_S = 3600
 MAX_EVENTS = 2000  # a page with more is slow to open, and nobody reads it
 MAX_STRETCHES = 1_000_000  # a gap in every minute for two years
 

@@ -2,9 +2,8 @@
 
 from datetime import UTC, datetime, timedelta
 
-from bandwatch.units import format_seconds, format_time
+from bandwatch.units import DAY_S, format_seconds, format_time
 
-DAY_S = 86400.0
 FIRST_STAMP_S = 365 * DAY_S  # nobody recorded spectra in 1970, and no recording without stamps lasts a year
 
 

@@ -10,7 +10,7 @@ from bandwatch.spectrum import MAX_HZ, Decision
 from bandwatch.units import format_hz, format_time
 from bandwatch_fusion.config import AlertSettings, ZonePlan
 from bandwatch_fusion.ingest.node import Node
-from bandwatch_fusion.live.floor import FloorWatch, mean_floor_db
+from bandwatch_fusion.live.floor import FloorWatch
 
 Alert = dict[str, Any]
 
@@ -76,7 +76,7 @@ class Rule:
         for node in nodes:
             if not (node.is_up and (decision := node.decision)):
                 continue
-            if (floor_db := mean_floor_db(decision, self._start_hz, self._stop_hz)) is None:
+            if (floor_db := decision.mean_floor_db((self._start_hz, self._stop_hz))) is None:
                 continue
             if node.name not in self._floors:
                 self._floors[node.name] = FloorWatch(self.settings.min_rise_db, self.settings.min_duration)

@@ -12,7 +12,7 @@ from typing import Annotated
 
 import typer
 
-from bandwatch.units import format_hz, format_time, parse_seconds
+from bandwatch.units import format_hz, format_range_hz, format_time, parse_seconds
 from bandwatch.wire.enrolment import Enrolment
 from bandwatch_fusion.cli.options import DataOption
 from bandwatch_fusion.feed.client import SILENCE_S, FeedClient
@@ -79,7 +79,7 @@ class _Narrator:
         percent = round(100 * unknown_hz / max(stop_hz - start_hz, 1))
         if abs(percent - self._unknown_percent.get(message["zone"], -100)) >= 5:  # spurs come and go: that is no news
             self._unknown_percent[message["zone"]] = percent
-            yield f"{prefix}  unknown   {percent}% of {format_hz(start_hz)} to {format_hz(stop_hz)}"
+            yield f"{prefix}  unknown   {percent}% of {format_range_hz(start_hz, stop_hz)}"
 
     @staticmethod
     def _band(band: Message) -> str:

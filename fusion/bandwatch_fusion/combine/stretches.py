@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from bandwatch.detect.odds import probability_of
 from bandwatch.spectrum import Floats, Ints, Mask
 from bandwatch_fusion.combine.round import WINDOW_BINS, Round
 
@@ -28,7 +29,7 @@ class Tested(NamedTuple):
 
     def probability(self, threshold_spreads: float) -> Floats:
         """For each bin in `at`. It is a half where the stretch's summed evidence just reaches the threshold."""
-        return self.by_bin((1 + np.tanh((self.log_likelihood - threshold_spreads**2 / 2) / 2)) / 2)
+        return self.by_bin(probability_of(self.log_likelihood - threshold_spreads**2 / 2))
 
 
 class Evidence:

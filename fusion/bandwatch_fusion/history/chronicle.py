@@ -9,9 +9,10 @@ from collections.abc import Iterable
 from bandwatch.answers.events import Event, EventTracker
 from bandwatch.answers.usage import Usage
 from bandwatch.spectrum import Band, Decision, Grid
+from bandwatch.units import MINUTE_S
 from bandwatch_fusion.history.coverage import SHORTEST_GAP_S, store_coverage
 from bandwatch_fusion.history.events import SAME_MOMENT_S, store_signal
-from bandwatch_fusion.history.slices import MINUTE_S, store_slice
+from bandwatch_fusion.history.slices import store_slice
 
 REMEMBERED_DECISIONS = 8  # an event is seen to end a few sweeps after it was last heard
 

@@ -3,9 +3,8 @@
 import sqlite3
 from typing import NamedTuple
 
+from bandwatch.units import HOUR_S, MINUTE_S
 from bandwatch.wire import Health
-
-MINUTE_S, HOUR_S = 60, 3600
 
 
 class HealthPoint(NamedTuple):

@@ -10,10 +10,10 @@ from itertools import groupby
 
 from bandwatch.answers.cadence import GAP_PERIODS
 from bandwatch.errors import BandwatchError
+from bandwatch.units import MINUTE_S
 from bandwatch.wire import unpack_decision
 from bandwatch_fusion.history.chronicle import Chronicle
 from bandwatch_fusion.history.reports import REPORT_BYTES, StoredReport
-from bandwatch_fusion.history.slices import MINUTE_S
 
 MAX_WAITING_BYTES = 48 << 20  # enough that each of 1,000 nodes has many reports for one write
 MAX_KEPT_BINS = 400_000  # of written summaries that a node's next reports may add to, at about 110 bytes each

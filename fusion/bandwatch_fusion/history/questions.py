@@ -8,26 +8,17 @@ from typing import NamedTuple
 import numpy as np
 
 from bandwatch.answers.cadence import Gap
+from bandwatch.answers.occupancy import ChannelUse
 from bandwatch.answers.ranges import union
-from bandwatch.answers.survey import MAX_EVENTS, ChannelUse, Hour, Survey
+from bandwatch.answers.survey import MAX_EVENTS, Hour, Survey
 from bandwatch.answers.usage import Usage
 from bandwatch.bandplan import BandPlan
 from bandwatch.errors import BandwatchError
 from bandwatch.spectrum import Status
-from bandwatch.units import format_seconds
+from bandwatch.units import DAY_S, HOUR_S, MINUTE_S, format_seconds
 from bandwatch_fusion.history.coverage import Interval, find_coverage, gaps_between
 from bandwatch_fusion.history.events import Window, strongest_signals
-from bandwatch_fusion.history.slices import (
-    DAY_S,
-    HOUR_S,
-    MINUTE_S,
-    TEN_MINUTES_S,
-    Slice,
-    find_slices,
-    merged,
-    read_profile,
-    read_usages,
-)
+from bandwatch_fusion.history.slices import TEN_MINUTES_S, Slice, find_slices, merged, read_profile, read_usages
 
 # Each of these is judged by itself: a channel that is busy today is not made free by a quiet week.
 PAST_USE_S = ((HOUR_S, TEN_MINUTES_S), (7 * DAY_S, DAY_S))  # how far back, and rounded down to what

@@ -14,9 +14,10 @@ import numpy as np
 
 from bandwatch.answers.usage import Usage, ratio
 from bandwatch.spectrum import Floats, Grid, Span
+from bandwatch.units import DAY_S, HOUR_S, MINUTE_S
 from bandwatch_fusion.history.overlay import overlay
 
-MINUTE_S, TEN_MINUTES_S, HOUR_S, DAY_S = 60, 600, 3600, 86400
+TEN_MINUTES_S = 10 * MINUTE_S
 STEPS_S = (MINUTE_S, TEN_MINUTES_S, HOUR_S, 6 * HOUR_S, DAY_S)
 COARSER = dict(pairwise(STEPS_S))
 

@@ -6,10 +6,11 @@ Age is counted in slices that exist, and not by the calendar. So a clock that ju
 import sqlite3
 from collections.abc import Iterator
 
+from bandwatch.units import DAY_S, HOUR_S, MINUTE_S
 from bandwatch_fusion.history.database import size_bytes
 from bandwatch_fusion.history.events import forget_events, thin_signals
 from bandwatch_fusion.history.health import thin_health
-from bandwatch_fusion.history.slices import COARSER, DAY_S, HOUR_S, MINUTE_S, TEN_MINUTES_S
+from bandwatch_fusion.history.slices import COARSER, TEN_MINUTES_S
 
 KEPT_FOR_S = {
     MINUTE_S: 6 * HOUR_S,

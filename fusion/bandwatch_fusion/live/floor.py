@@ -2,17 +2,7 @@
 
 import math
 
-import numpy as np
-
-from bandwatch.spectrum import MAX_HZ, Decision
-
 FOLLOW_S = 3600.0  # the usual floor follows drift with the time of day, and an interferer stands out for a while
-
-
-def mean_floor_db(decision: Decision, start_hz: float = -MAX_HZ, stop_hz: float = MAX_HZ) -> float | None:
-    floor_db = decision.floor_db[decision.grid.touching(start_hz, stop_hz)]
-    floor_db = floor_db[np.isfinite(floor_db)]
-    return float(floor_db.mean()) if len(floor_db) else None
 
 
 class FloorWatch:

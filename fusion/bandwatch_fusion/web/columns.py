@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bandwatch.answers.ranges import ROUNDING_HZ, reduce_over
-from bandwatch.answers.waterfall import column_bins
+from bandwatch.answers.ranges import ROUNDING_HZ, column_bins, reduce_over
 from bandwatch.errors import BandwatchError
 from bandwatch.spectrum import MAX_HZ, Decision, Floats, Grid, Ints, Status
 

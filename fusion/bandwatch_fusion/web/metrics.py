@@ -18,7 +18,6 @@ from bandwatch_fusion.center import Center
 from bandwatch_fusion.history.coverage import earliest_s
 from bandwatch_fusion.history.database import reading, size_bytes
 from bandwatch_fusion.ingest.node import Node
-from bandwatch_fusion.live.floor import mean_floor_db
 from bandwatch_fusion.live.zone import LiveZone
 
 HELP = {
@@ -142,13 +141,13 @@ def _zone_samples(zone: LiveZone) -> Iterator[Sample]:
     if verdict is None:
         yield from (("band_unknown_ratio", label | {"band": band.name}, 1) for band in plan.bands)
         return
-    yield "zone_floor_db", label, mean_floor_db(verdict)
+    yield "zone_floor_db", label, verdict.mean_floor_db()
     shares = RangeMeter(band.range for band in plan.bands).measure(verdict)
     for band, occupied, known in zip(plan.bands, *shares, strict=True):
         of_band = label | {"band": band.name}
         yield "band_occupancy_ratio", of_band, occupied / known if known else None
         yield "band_unknown_ratio", of_band, 1 - known
-        yield "band_floor_db", of_band, mean_floor_db(verdict, *band.range)
+        yield "band_floor_db", of_band, verdict.mean_floor_db(band.range)
     shares = RangeMeter((channel.start_hz, channel.stop_hz) for channel in plan.channels).measure(verdict)
     for channel, occupied, known in zip(plan.channels, *(share.tolist() for share in shares), strict=True):
         if occupied or known == 1:

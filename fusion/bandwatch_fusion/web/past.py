@@ -8,14 +8,14 @@ import numpy as np
 from fastapi import APIRouter, Query
 
 from bandwatch.answers.usage import ratio
-from bandwatch.units import format_hz, format_time, parse_seconds
+from bandwatch.units import DAY_S, format_hz, format_time, parse_seconds
 from bandwatch.wire.framing import MAX_SECONDS
 from bandwatch_fusion.history import questions
 from bandwatch_fusion.history.database import reading
 from bandwatch_fusion.history.events import SIGNAL, LoggedEvent, Window, find_events
 from bandwatch_fusion.history.health import find_health
 from bandwatch_fusion.history.questions import Steps
-from bandwatch_fusion.history.slices import DAY_S, STEPS_S, find_slices, read_profile
+from bandwatch_fusion.history.slices import STEPS_S, find_slices, read_profile
 from bandwatch_fusion.live.zone import LiveZone
 from bandwatch_fusion.web import shapes
 from bandwatch_fusion.web.asking import (

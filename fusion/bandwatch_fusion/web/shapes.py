@@ -6,7 +6,8 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from bandwatch.answers.cadence import Gap
 from bandwatch.answers.events import Event
-from bandwatch.answers.survey import ChannelUse, Hour
+from bandwatch.answers.occupancy import ChannelUse
+from bandwatch.answers.survey import Hour
 from bandwatch.bandplan import BandPlan
 
 GAP_PERCENT = 255  # in place of an occupancy, where nobody observed

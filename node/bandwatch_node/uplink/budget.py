@@ -3,9 +3,9 @@
 import math
 from pathlib import Path
 
+from bandwatch.units import DAY_S
 from bandwatch_node.kept import keep, recall
 
-DAY_S = 86400
 EARNED_SHARE = 0.85  # the rest covers the swing of the balance, and TCP keepalives, which we cannot count
 SWING_SHARE = 1 / 48  # the balance stays within this share of the cap, either side of zero
 ADVANCE_SHARE = 1 / 480  # written off on disk before it is spent, so that restarts earn nothing
