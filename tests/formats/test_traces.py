@@ -40,6 +40,16 @@ def test_an_ambiguous_unit_is_asked_for(unit, unit_hz):
     assert r.peak_hz(r.sweeps_of(text, unit=unit)[0]) == pytest.approx(101e6, abs=54e3)
 
 
+def test_the_highest_of_several_traces_counts_and_other_columns_do_not():
+    rng = np.random.default_rng(0)
+    least_db, most_db = rng.normal([[-105], [-95]], 1, (2, 200)).round(2)
+    most_db[50:60] += 30
+    columns = 470 + np.arange(200) / 10, least_db, np.full(200, -40), most_db, rng.uniform(-180, 180, 200)
+    rows = "".join(",".join(f"{value:.2f}" for value in row) + "\n" for row in zip(*columns, strict=True))
+    (sweep,) = r.sweeps_of("MHz,Min,Limit,Max,Phase\n" + rows)
+    assert sweep.power_db == pytest.approx(most_db, abs=0.01)
+
+
 def test_numbered_rows_and_falling_frequencies_read_the_same():
     lines = r.trace().splitlines(keepends=True)
     for text in ("".join(reversed(lines)), "".join(f"{index},{line}" for index, line in enumerate(lines))):

@@ -20,6 +20,7 @@ COMPARED_LINES = 100  # enough to show how few decimals a whole level can have
 MAX_OFF_BINS = 0.4  # files round their frequencies; a lost point moves its neighbours by at least half a bin
 MAX_LOST_POINTS = 8  # in a row; a wider hole lies between two ranges
 FEW_POINTS = 8
+MAX_LEVEL_DB = 300.0
 _UNIT = re.compile(r"(?<![a-z])(?:[kmg]?hz|db[a-z\u00b5/]*)$", re.IGNORECASE)
 
 
@@ -30,6 +31,7 @@ class Columns(NamedTuple):
     decimal_mark: str | None = None
     frequency_cell: int = 0
     level_cell: int = 1
+    more_level_cells: tuple[int, ...] = ()  # of further traces, such as a peak beside a mean
 
     def all_cells(self, line: str) -> list[str]:
         cells = split_cells(line[:MAX_LINE_CHARACTERS], self.delimiter)
@@ -42,7 +44,11 @@ class Columns(NamedTuple):
         return [cells[self.frequency_cell], cells[self.level_cell]] if is_whole else []
 
     def point(self, line: str) -> tuple[float, float] | None:
-        """The frequency and the level, which may be NaN. It is None if the line holds no point."""
+        """The frequency and the highest level, which may be NaN. It is None if the line holds no point."""
+        if self.more_level_cells:
+            cells = (self.level_cell, *self.more_level_cells)
+            first, *more = (self._replace(level_cell=cell, more_level_cells=()).point(line) for cell in cells)
+            return first and (first[0], float(np.max([point[1] if point else np.nan for point in (first, *more)])))
         try:  # nearly all lines are bare numbers, and this is five times as quick for them
             plain = line.replace(".", "?").replace(",", ".") if self.decimal_mark == "," else line
             bare = plain.split(None if self.delimiter == " " else self.delimiter)
@@ -82,7 +88,19 @@ def _columns_by(delimiter: str, lines: list[str]) -> Columns:
             frequency, level = 1, 0
         elif all(len(row) > 2 and row[0].isdecimal() and row[2].startswith("-") for row in usual):  # numbered rows
             frequency, level = 1, 2
-    return Columns(delimiter, decimal_mark([row[level] for row in usual]), places[frequency], places[level])
+    mark = decimal_mark([row[level] for row in usual])
+    table = np.array([[parse_number(plain_number(cell, mark).encode()) for cell in row] for row in usual])
+    more = (places[at] for at in range(max(frequency, level) + 1, len(places)) if _is_trace(*table.T[[at, level]]))
+    return Columns(delimiter, mark, places[frequency], places[level], tuple(more))
+
+
+def _is_trace(values: Floats, levels: Floats) -> bool:
+    """Whether a column is noisy and on the levels' side of zero, as a limit line, a phase or a count is not."""
+    if not (len(values) > FEW_POINTS and (abs(values) < MAX_LEVEL_DB).all()):
+        return False
+    steps = np.sign(np.diff(values))
+    turns = np.count_nonzero(np.diff(steps[steps != 0]))
+    return bool(turns > len(values) / 10 and np.mean((values < 0) == (levels < 0)) > 0.9)
 
 
 def _have_split_decimals(rows: list[list[str]]) -> bool:

@@ -14,6 +14,7 @@ from bandwatch.formats.fields import parse_number, to_decibels
 from bandwatch.formats.hops import is_plausible, shared_grid
 from bandwatch.formats.options import UNITS_HZ, ReadOptions
 from bandwatch.formats.points import (
+    MAX_LEVEL_DB,
     MAX_LINE_CHARACTERS,
     SNIFFED_LINES,
     Columns,
@@ -28,7 +29,6 @@ from bandwatch.spectrum import MAX_BINS, Floats, Span, Sweep, looks_linear
 
 MIN_POINTS = 3
 MAX_SPANS = 1000  # a logarithmic sweep needs about a hundred
-MAX_LEVEL_DB = 300.0
 # With no unit given, a trace that ends in one of these ranges has only one likely reading. Any other is asked about.
 LIKELY_ENDS = {"mhz": (20.0, 7250.0), "hz": (2e7, math.inf)}
 _UNIT = re.compile(r"(?<![a-z/])((?:[kmg][ _]?)?hz)(?![a-z])", re.IGNORECASE)
