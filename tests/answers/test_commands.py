@@ -46,6 +46,10 @@ def test_files_are_written_though_nobody_reads_the_table(recording, tmp_path):
     assert (tmp_path / "scan.csv").exists()
 
 
+def test_free_says_what_a_narrow_view_cannot_show(recording):
+    assert "fills all 2 MHz" in run_command("free", recording, "--width", "200k").stdout
+
+
 def test_free_says_when_the_band_was_not_observed(recording):
     assert "was not observed" in run_command("free", recording, "--width", "200k", "--band", "470M:480M").stdout
 

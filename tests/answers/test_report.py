@@ -96,7 +96,7 @@ def test_other_times_are_refused(text):
 def test_one_frequency_means_its_channel_or_else_its_neighbourhood():
     assert band_range("868.31M", load_plan("lora-eu868")) == (868.2375e6, 868.3625e6)
     assert band_range("868.3 MHz", None) == (868.2e6, 868.4e6)
-    with pytest.raises(BandwatchError, match="not a range"):
+    with pytest.raises(BandwatchError, match="needs a unit"):
         band_range("868.3", None)
 
 

@@ -23,7 +23,7 @@ REASONS = {
     Status.MISSING: "no level was given",
     Status.SPUR: "probably made in the receiver",
     Status.IGNORED: "left out on request",
-    Status.OVERLOAD: "the receiver clipped; try less gain",
+    Status.OVERLOAD: "clipping, or perhaps a ghost of a strong signal; try less gain",
     Status.STALE: "no recent word",
     Status.NO_FLOOR: "nothing to tell noise from signal by",
     Status.DISPUTED: "the receivers disagree",
