@@ -23,8 +23,8 @@ class CenterClient:
         folder = DataFolder(data)
         if not url and (running := folder.running()):
             url, token = running.http, token or folder.token()
-        elif not url and data:
-            raise BandwatchError(f"no center runs on {data}: start `bandwatch fusion --data {data}`")
+        elif not url and (named := data or os.environ.get("BANDWATCH_DATA")):
+            raise BandwatchError(f"no center runs on {named}: start `bandwatch fusion --data {named}`")
         self.url = url.rstrip("/") if url and "://" in url else f"http://{parse_address(url or USUAL, USUAL)}"
         try:
             self._http = httpx.Client(

@@ -50,7 +50,8 @@ def enroll(
             raise BandwatchError(f"{name!r} is enrolled already: revoke it first, or choose another name")
         public, secret = (key.decode() for key in zmq.curve_keypair())
         center_key = folder.keys().public
-        write_enrolment(file, Enrolment(name=name, center=uplink, center_key=center_key, secret_key=secret, feed=feed))
+        keys = {"center_key": center_key, "secret_key": secret}
+        write_enrolment(file, Enrolment(name=name, center=uplink, feed=feed, listener=is_listener, **keys))
         write_json(folder.roster_path, RosterFile((*members, Member(name, public, zone, is_listener))))
 
 

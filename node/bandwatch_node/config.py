@@ -84,6 +84,8 @@ def load_config(path: Path | None = None, data_dir: Path | None = None, **overri
         fix = f"run `bandwatch enroll NAME` on the center, and name its file here or copy it to {_usual_files()[0]}"
         raise BandwatchError(f"no enrolment file: {fix}")
     enrolment, table = read_enrolment_and_settings(path)
+    if enrolment.listener:
+        raise BandwatchError(f"{path} is a listener's: use it with `bandwatch watch`, or enroll without --listener")
     if "range" in table and "ranges" not in table:  # as the option is called
         table["ranges"] = table.pop("range")
     validate(table, NodeSettings, str(path))  # so that a mistake in the file is blamed on the file

@@ -69,3 +69,9 @@ def test_the_file_and_the_folder_have_usual_places(file, tmp_path, monkeypatch):
     file.unlink()
     with pytest.raises(BandwatchError, match="bandwatch enroll"):
         load_config()
+
+
+def test_a_listeners_file_runs_no_node(file):
+    write_enrolment(file, Enrolment(**FIELDS, listener=True))
+    with pytest.raises(BandwatchError, match="bandwatch watch"):
+        load_config(file)

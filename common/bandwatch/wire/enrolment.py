@@ -36,6 +36,7 @@ class Enrolment(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     center_key: str  # both keys are in Z85
     secret_key: str
     feed: str | None = None  # HOST:PORT
+    listener: bool = False  # the center lets this key read the feed, and not report
 
     def __post_init__(self) -> None:
         if not _NAME.fullmatch(self.name):
