@@ -28,6 +28,8 @@ Hertz = Annotated[float, BeforeValidator(parse_hz)]
 Seconds = Annotated[float, BeforeValidator(parse_seconds)]
 RangeHz = Annotated[tuple[float, float], BeforeValidator(_parse_range)]
 Name = Annotated[str, Field(min_length=1, max_length=100), AfterValidator(_require_printable)]
+OneOrMany = BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value])
+AnyCase = BeforeValidator(lambda word: str(word).strip().lower())
 
 
 class Settings(BaseModel):

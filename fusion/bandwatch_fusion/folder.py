@@ -14,6 +14,7 @@ from filelock import FileLock, Timeout
 
 from bandwatch.errors import BandwatchError
 from bandwatch.files import write_whole
+from bandwatch.wire.enrolment import Enrolment
 
 FORMAT_VERSION = 1
 
@@ -129,9 +130,11 @@ class DataFolder:
         """The center that runs here, or that last did if it was killed."""
         return read_json(self._running_path, Running) if self._running_path.exists() else None
 
-    def own_feed(self) -> tuple[str, str, str, str]:
-        """The running center's feed address and key, and a key pair that it admits."""
+    def own_enrolment(self) -> Enrolment:
+        """For reading the running center's feed with the center's own keys, which it admits."""
         if not (running := self.running()):
             raise BandwatchError(f"no center runs on {self.path}: start `bandwatch fusion`, or give its --data")
         keys = self.keys()
-        return running.feed, keys.public, keys.public, keys.secret
+        return Enrolment(
+            name="watch", center=running.feed, feed=running.feed, center_key=keys.public, secret_key=keys.secret
+        )

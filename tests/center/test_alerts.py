@@ -10,8 +10,9 @@ import pytest
 from bandwatch.wire import Health
 from bandwatch_fusion.alerts import webhook
 from bandwatch_fusion.alerts.rule import Rule
-from bandwatch_fusion.config import AlertSettings, ZonePlan, ZoneSettings
+from bandwatch_fusion.config import AlertSettings
 from bandwatch_fusion.live.floor import FloorWatch
+from bandwatch_fusion.zone_plan import ZonePlan, ZoneSettings
 from tests.center.local import LocalCenter
 from tests.system.harness import wait_for
 from tests.system.scripted import decided

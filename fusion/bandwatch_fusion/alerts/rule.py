@@ -8,9 +8,10 @@ from bandwatch.answers.events import Event, EventTracker
 from bandwatch.answers.window import band_range
 from bandwatch.spectrum import MAX_HZ, Decision
 from bandwatch.units import format_hz, format_time
-from bandwatch_fusion.config import AlertSettings, ZonePlan
+from bandwatch_fusion.config import AlertSettings
 from bandwatch_fusion.ingest.node import Node
 from bandwatch_fusion.live.floor import FloorWatch
+from bandwatch_fusion.zone_plan import ZonePlan
 
 Alert = dict[str, Any]
 

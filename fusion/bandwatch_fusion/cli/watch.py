@@ -13,7 +13,6 @@ from typing import Annotated
 import typer
 
 from bandwatch.units import format_hz, format_range_hz, format_time, parse_seconds
-from bandwatch.wire.enrolment import Enrolment
 from bandwatch_fusion.cli.options import DataOption
 from bandwatch_fusion.feed.client import SILENCE_S, FeedClient
 from bandwatch_fusion.feed.messages import Message, overlaps
@@ -25,11 +24,6 @@ log = logging.getLogger(__name__)
 class Format(StrEnum):
     TEXT = "text"
     JSONL = "jsonl"
-
-
-def _own_enrolment(data: Path | None) -> Enrolment:
-    feed, center_key, _, secret_key = DataFolder(data).own_feed()
-    return Enrolment(name="watch", center=feed, feed=feed, center_key=center_key, secret_key=secret_key)
 
 
 def _messages(client: FeedClient, duration_s: float) -> Iterator[Message]:
@@ -103,7 +97,7 @@ def watch(
     """Print a running center's verdicts as they come. Times are in UTC."""
     duration_s = parse_seconds(duration) if duration else math.inf
     narrator = _Narrator()
-    with FeedClient(enrolment or _own_enrolment(data), zone) as client, suppress(KeyboardInterrupt):
+    with FeedClient(enrolment or DataFolder(data).own_enrolment(), zone) as client, suppress(KeyboardInterrupt):
         for message in _messages(client, duration_s):
             for line in [json.dumps(message)] if format is Format.JSONL else narrator.lines(message):
                 print(line, flush=True)

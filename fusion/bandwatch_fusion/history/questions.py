@@ -60,7 +60,7 @@ class Steps(NamedTuple):
         return np.diff(np.interp([*self.starts_s, self.stop_s], edges_s, totals_s)) / self.step_s
 
 
-class BandUse(NamedTuple):
+class SliceUse(NamedTuple):
     """One band in one slice, as sums over its sweeps and known bins."""
 
     of: Slice
@@ -70,20 +70,20 @@ class BandUse(NamedTuple):
     floor_sum_db: float
 
 
-def band_uses(db: sqlite3.Connection, window: Window, longest_s: float) -> Iterator[BandUse]:
+def slice_uses(db: sqlite3.Connection, window: Window, longest_s: float) -> Iterator[SliceUse]:
     for one in find_slices(db, window.zone, window.from_s, window.to_s, longest_s):
         profile = read_profile(db, one)
         bins = profile.grid.touching(window.start_hz, window.stop_hz)
         known = profile.known[bins]
         sums = (known.sum(), np.nansum(known * profile.occupancy[bins]), np.nansum(known * profile.floor_db[bins]))
-        yield BandUse(one, *(one.sweeps * float(total) for total in (known.max(initial=0), *sums)))
+        yield SliceUse(one, *(one.sweeps * float(total) for total in (known.max(initial=0), *sums)))
 
 
-def _unheard(db: sqlite3.Connection, window: Window, uses: list[BandUse]) -> Iterator[Interval]:
+def _unheard(db: sqlite3.Connection, window: Window, uses: list[SliceUse]) -> Iterator[Interval]:
     """When the zone was heard and the band was not, as finely as history still has it."""
     for start_s, stop_s in union(use.of.interval for use in uses if use.heard_sweeps < use.of.sweeps):
         part = window._replace(from_s=max(start_s, window.from_s), to_s=min(stop_s, window.to_s))
-        finest = list(band_uses(db, part, MINUTE_S))
+        finest = list(slice_uses(db, part, MINUTE_S))
         heard = {use.of.interval for use in finest if use.heard_sweeps}
         for first_s, last_s in {use.of.interval for use in finest} - heard:
             yield max(first_s, part.from_s), min(last_s, part.to_s)
@@ -111,7 +111,7 @@ def survey(db: sqlite3.Connection, window: Window, plan: BandPlan) -> Survey:
     if not (usages and observed):
         raise BandwatchError("history holds nothing of that time and band: `bandwatch status` shows how far it reaches")
 
-    uses = list(band_uses(db, window, HOUR_S))
+    uses = list(slice_uses(db, window, HOUR_S))
     hours: dict[int, np.ndarray] = {}
     for use in uses:
         hour_s = use.of.start_s // HOUR_S * HOUR_S

@@ -15,9 +15,9 @@ from bandwatch.errors import BandwatchError
 from bandwatch.spectrum import Band, Decision, Grid, Status, Sweep
 from bandwatch.wire import pack_decision
 from bandwatch_fusion.combine.round import Trust, Verdict
-from bandwatch_fusion.config import ZonePlan
 from bandwatch_fusion.history.slices import merged
 from bandwatch_fusion.live.recent import RecentSweeps
+from bandwatch_fusion.zone_plan import ZonePlan
 
 log = logging.getLogger(__name__)
 

@@ -56,7 +56,7 @@ def occupancy(
     sums = np.zeros((steps.size, 5))
     with reading(center.folder.history_path) as db:
         observed = steps.observed_ratios(db, zone.name)
-        for use in questions.band_uses(db, window._replace(from_s=steps.start_s, to_s=steps.stop_s), steps.step_s):
+        for use in questions.slice_uses(db, window._replace(from_s=steps.start_s, to_s=steps.stop_s), steps.step_s):
             sums[steps.of(use.of)] += (use.of.sweeps, *use[1:])
     sweeps, heard_sweeps, looks, occupied_looks, floor_sum_db = sums.T * (observed > 0)
     means = ratio(occupied_looks, looks).round(5), ratio(floor_sum_db, looks).round(2)
