@@ -10,6 +10,7 @@ from urllib.parse import quote
 import typer
 from rich.console import Console, Group
 
+from bandwatch.cli.groups import option_group
 from bandwatch.detect.model import UNTRAINED, Model
 from bandwatch.errors import BandwatchError
 from bandwatch_fusion.cli.display import Format, FormatOption, Json, plain, table, table_console
@@ -22,6 +23,12 @@ LEGEND = "Scores are shares of bins, by the zone's own labels; in brackets, with
 ZoneOption = Annotated[str | None, typer.Option("--zone", help="Needed if there are several zones.")]
 VersionArgument = Annotated[str | None, typer.Argument(help="Such as v7. By default the one in use.")]
 
+
+def _client(*, center: CenterOption = None, token: TokenOption = None, data: DataOption = None) -> CenterClient:
+    return CenterClient(center, token, data)
+
+
+with_client = option_group("client", _client)
 app = typer.Typer()
 
 
@@ -47,15 +54,14 @@ def models(
 
 
 @app.command()
+@with_client
 def train(
     zone: ZoneOption = None,
     propose: Annotated[Path | None, typer.Option(metavar="FILE", help="Gate this model, and train none.")] = None,
-    center: CenterOption = None,
-    token: TokenOption = None,
-    data: DataOption = None,
+    *,
+    client: CenterClient,
 ) -> None:
     """Train now, and wait for the gate's verdict. The exit status is 1 unless the model is promoted."""
-    client = CenterClient(center, token, data)
     proposal = Model.load(propose).to_bytes().decode() if propose else None
     promise = client.post("models/train", {"zone": zone, "model": proposal})
     with Console(stderr=True).status("Training"):
@@ -69,44 +75,41 @@ def train(
 
 
 @app.command()
+@with_client
 def pin(
     version: Annotated[str | None, typer.Argument(help="Such as v7, or untrained. By default the one in use.")] = None,
     zone: ZoneOption = None,
-    center: CenterOption = None,
-    token: TokenOption = None,
-    data: DataOption = None,
+    *,
+    client: CenterClient,
 ) -> None:
     """Freeze a zone on one model, for a study that must be repeatable."""
-    _confirm(CenterClient(center, token, data).post("models/pin", {"zone": zone, "version": version}))
+    _confirm(client.post("models/pin", {"zone": zone, "version": version}))
 
 
 @app.command()
-def unpin(
-    zone: ZoneOption = None, center: CenterOption = None, token: TokenOption = None, data: DataOption = None
-) -> None:
+@with_client
+def unpin(zone: ZoneOption = None, *, client: CenterClient) -> None:
     """Let a zone learn again."""
-    _confirm(CenterClient(center, token, data).post("models/unpin", {"zone": zone}))
+    _confirm(client.post("models/unpin", {"zone": zone}))
 
 
 @app.command()
-def rollback(
-    zone: ZoneOption = None, center: CenterOption = None, token: TokenOption = None, data: DataOption = None
-) -> None:
+@with_client
+def rollback(zone: ZoneOption = None, *, client: CenterClient) -> None:
     """Go back to the model before, and pin it."""
-    _confirm(CenterClient(center, token, data).post("models/rollback", {"zone": zone}))
+    _confirm(client.post("models/rollback", {"zone": zone}))
 
 
 @app.command()
+@with_client
 def export(
     version: VersionArgument = None,
     output: Annotated[Path | None, typer.Option("--output", "-o", help="By default VERSION.model.")] = None,
     zone: ZoneOption = None,
-    center: CenterOption = None,
-    token: TokenOption = None,
-    data: DataOption = None,
+    *,
+    client: CenterClient,
 ) -> None:
     """Save a model as a file, for `detect --model FILE`."""
-    client = CenterClient(center, token, data)
     if version is None:
         in_use = {state["version"] for state in client.get("models", zone=zone)["zones"]} - {UNTRAINED}
         if len(in_use) != 1:
