@@ -110,10 +110,11 @@ def test_report_keeps_to_a_time_and_a_band(recording, tmp_path):
 @pytest.mark.parametrize(
     ("words", "cause"),
     [
-        ("detect FILE --workbench FILE", "would replace the recording"),
+        ("detect FILE --workbench FILE", "may be a recording"),
         ("detect FILE --plot plot.txt", "must end in"),
         ("detect FILE --plan mars", "uhf-tv-eu"),
-        ("report FILE -o FILE", "would replace the recording"),
+        ("report FILE -o FILE", "may be a recording"),
+        ("report gone.csv -o FILE", "may be a recording"),
         ("report FILE -o page.html --from 2030-01-01", "no sweep lies"),
         ("free FILE --width 200", "unit"),
         ("free FILE --width 200k --exclude 105.3", "105.3 needs a unit"),

@@ -14,7 +14,8 @@ from bandwatch.formats.writer import format_rtl_power
 from bandwatch.simulate import Receiver, Scene
 from bandwatch_fusion.feed.client import FeedClient
 from tests.combine.fleets import GRID, slot, stations
-from tests.system.harness import BANDWATCH, PATIENCE_S, RunningCenter, environment, wait_for
+from tests.command import BANDWATCH, run_command
+from tests.system.harness import PATIENCE_S, RunningCenter, environment, wait_for
 from tests.system.scripted import ScriptedNode
 
 START_S = 1_772_452_800
@@ -39,7 +40,7 @@ def record(path, sweeps, start_s=START_S, scene=SCENE):
 
 
 def fuse(*words, **options):
-    return subprocess.run([BANDWATCH, "fuse", *map(str, words)], capture_output=True, text=True, **options)
+    return run_command("fuse", *words, **options)
 
 
 def lines(done):
@@ -72,7 +73,7 @@ def test_fuse_takes_a_rule_from_the_current_folder_and_recordings_with_wrong_clo
         (["./a.csv"], "given twice"),
         (["missing.csv"], "missing.csv"),
         (["empty.csv"], "empty.csv"),
-        (["--workbench", "a.csv"], "would replace the recording"),
+        (["--workbench", "a.csv"], "may be a recording"),
     ],
     ids=["twice", "missing", "empty", "overwrite"],
 )

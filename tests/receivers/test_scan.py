@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 
 from bandwatch.formats import read
-from tests.command import run_command
+from tests.command import BANDWATCH, run_command
 from tests.receivers.helpers import peaks_hz
-from tests.system.harness import BANDWATCH, wait_for
+from tests.system.harness import wait_for
 
 
 def test_scan_finds_the_tone_saves_it_and_plots_it(dongle, tmp_path):
@@ -39,14 +39,15 @@ def test_with_no_dongle_scan_says_so_in_one_line(dongle):
     assert "--source sim" in scan.stderr
 
 
-@pytest.mark.parametrize("ending", ["Ctrl-C", "unplug"])
+@pytest.mark.parametrize("ending", ["Ctrl-C", "signal", "unplug"])
 def test_what_was_heard_is_still_shown_when_a_scan_is_cut_short(dongle, tmp_path, ending):
     dongle.set(tones=((100.305e6, 8),))
     saved = tmp_path / "scan.csv"
     command = [BANDWATCH, "scan", "99M:104M", "--save", saved]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as scan:
         wait_for(lambda: saved.exists() and saved.read_text().count("\n") >= 6, what="two sweeps")
-        scan.send_signal(signal.SIGINT) if ending == "Ctrl-C" else dongle.set(unplugged=True)
+        numbers = {"Ctrl-C": signal.SIGINT, "signal": signal.SIGTERM}
+        scan.send_signal(numbers[ending]) if ending in numbers else dongle.set(unplugged=True)
         table, log = scan.communicate()
     assert "100.305" in table
     _, last_words = log.splitlines()

@@ -14,7 +14,6 @@ from bandwatch.cli.output import (
     PlanOption,
     PlotOption,
     WorkbenchOption,
-    check_output,
     plan_from,
     show,
 )
@@ -38,7 +37,6 @@ def detect(
     reading: ReadOptions,
 ) -> None:
     """List the signals in a recording, and say what was unknown."""
-    check_output(workbench, [file])
     plan = plan_from(plans)
     detector = make_detector(method, model, settings, ignore, plan)
     with open_recording(file, reading) as recording:

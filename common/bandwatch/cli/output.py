@@ -62,14 +62,14 @@ def plan_from(names: list[str] | None) -> "BandPlan | None":
     return load_plan(*names)
 
 
-def check_output(path: Path | None, inputs: Iterable[str] = ()) -> None:
-    """Refuse, before any long work, a file that cannot be written or that would replace a recording."""
+def check_output(path: Path | None) -> None:
+    """Refuse, before any long work, a file that cannot be written. Only a picture or a page is ever replaced."""
     if path is None:
         return
     if path.is_dir() or not path.parent.is_dir():
         raise BandwatchError(f"cannot write {path}: give a file in a folder that exists")
-    if path.exists() and any(Path(name).exists() and path.samefile(name) for name in inputs):
-        raise BandwatchError(f"writing {path} would replace the recording: give another name")
+    if path.is_file() and path.stat().st_size and path.suffix.lower() not in (*PLOT_SUFFIXES, ".html", ".htm"):
+        raise BandwatchError(f"{path} exists already, and may be a recording: remove it, or give another name")
 
 
 def show(
@@ -119,7 +119,7 @@ def show(
         else:
             deque(with_progress(map(summed_up, decisions), progress), maxlen=0)
     except KeyboardInterrupt:
-        print("bandwatch: stopped by Ctrl-C", file=sys.stderr)
+        print("bandwatch: stopped by Ctrl-C or a signal", file=sys.stderr)
     finally:
         if summary.sweeps and workbench:
             write_workbench(summary.usages, workbench, workbench_offset_db)

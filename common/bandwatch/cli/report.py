@@ -44,8 +44,8 @@ def report(
     reading: ReadOptions,
 ) -> None:
     """Write an occupancy survey with a log of events: from recordings, or else from the center's history."""
-    check_output(output, files or ())
-    check_output(events, files or ())
+    check_output(output)
+    check_output(events)
     if files and any(asking.values()):
         raise BandwatchError("give recordings, or the center's options, and not both")
     if plans and not files:

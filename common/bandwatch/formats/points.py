@@ -46,8 +46,8 @@ class Columns(NamedTuple):
     def point(self, line: str) -> tuple[float, float] | None:
         """The frequency and the highest level, which may be NaN. It is None if the line holds no point."""
         if self.more_level_cells:
-            cells = (self.level_cell, *self.more_level_cells)
-            first, *more = (self._replace(level_cell=cell, more_level_cells=()).point(line) for cell in cells)
+            places = (self.level_cell, *self.more_level_cells)
+            first, *more = (self._replace(level_cell=place, more_level_cells=()).point(line) for place in places)
             return first and (first[0], float(np.max([point[1] if point else np.nan for point in (first, *more)])))
         try:  # nearly all lines are bare numbers, and this is five times as quick for them
             plain = line.replace(".", "?").replace(",", ".") if self.decimal_mark == "," else line

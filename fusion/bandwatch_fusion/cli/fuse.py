@@ -19,7 +19,6 @@ from bandwatch.cli.output import (
     PlanOption,
     PlotOption,
     WorkbenchOption,
-    check_output,
     plan_from,
     show,
 )
@@ -120,8 +119,6 @@ def fuse(
 ) -> None:
     """Combine recordings from several receivers, matched by time and frequency, as the center would."""
     zone, plan, nodes = Zone(rule, k=k), plan_from(plans), _node_names(files)
-    for output in plot, workbench:
-        check_output(output, files)
     remarks = _Remarks(nodes)
     with ExitStack() as stack:
         recordings = [stack.enter_context(open_recording(file, reading)) for file in files]

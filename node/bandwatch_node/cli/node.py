@@ -5,7 +5,7 @@ import signal
 from dataclasses import replace
 from pathlib import Path
 from threading import Event
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from filelock import FileLock, Timeout
@@ -47,7 +47,8 @@ def node(
 
     config = load_config(file, data_dir, ranges=ranges, bin_width=bin_width, method=method, **receiver)
     if center:
-        config = replace(config, enrolment=Enrolment(**structs.asdict(config.enrolment) | {"center": center}))
+        fields: dict[str, Any] = structs.asdict(config.enrolment) | {"center": center}
+        config = replace(config, enrolment=Enrolment(**fields))
     config.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     try:
         with FileLock(config.folder / "lock", timeout=2):  # a node that was just told to stop may need a moment

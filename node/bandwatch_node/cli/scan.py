@@ -3,6 +3,7 @@
 import gzip
 import logging
 import math
+import signal
 import time
 from collections.abc import Iterator
 from dataclasses import replace
@@ -19,10 +20,10 @@ from bandwatch.cli.output import (
     PlanOption,
     PlotOption,
     WorkbenchOption,
+    check_output,
     plan_from,
     show,
 )
-from bandwatch.errors import BandwatchError
 from bandwatch.formats.writer import format_rtl_power
 from bandwatch.spectrum import Sweep
 from bandwatch.units import parse_hz, parse_range_hz, parse_seconds
@@ -58,8 +59,8 @@ def scan(
     plan = plan_from(plans)
     detector = make_detector(method, model, settings, ignore, plan)
     source_settings = settings_from(receiver)
-    if save and save.is_file() and save.stat().st_size:
-        raise BandwatchError(f"{save} exists already: remove it, or choose another name")
+    check_output(save)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # `timeout` gets its table and plot, as Ctrl-C does
 
     with open_source(source_settings, ranges_hz, parse_hz(bin_width) if bin_width else None) as source:
         run = _Run(source.name, sweeps, duration_s)
