@@ -27,7 +27,8 @@ import numpy as np
 from bandwatch import Grid
 from bandwatch.formats.writer import format_rtl_power
 from bandwatch.simulate import Receiver, Scene, Transmitter, default_scene
-from tests.system.harness import BANDWATCH, RunningCenter, environment
+from tests.command import BANDWATCH
+from tests.system.harness import RunningCenter, environment
 
 GOAL_MS = 100
 GRID = Grid.regular(87.5e6, 10e3, 2048, hop_bins=128)

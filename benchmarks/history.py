@@ -13,7 +13,6 @@ import time
 from contextlib import ExitStack, closing
 from pathlib import Path
 
-import psutil
 import zmq
 
 from bandwatch.answers.events import EventTracker
@@ -134,15 +133,11 @@ def measure(days, nodes, minutes, events):
         )
         print(f"  median  worst    CPU  (ms; the goal is under {GOAL_MS})")
         for query in queries(days):
-            cpu_s = cpu_time_s(center)
+            cpu_s = center.cpu_s()
             times_ms = sorted(time_ms(center, query) for _ in range(REPEATS))
-            cpu_ms = 1000 * (cpu_time_s(center) - cpu_s) / REPEATS
+            cpu_ms = 1000 * (center.cpu_s() - cpu_s) / REPEATS
             print(f"  {times_ms[REPEATS // 2]:6.0f} {times_ms[-1]:6.0f} {cpu_ms:6.0f}  {query.rstrip('&')}", flush=True)
         print(f"  {time_ms(center, 'history/survey'):6.0f} for the survey of all of it, as `report` asks")
-
-
-def cpu_time_s(center):
-    return sum(psutil.Process(center.pid).cpu_times()[:2])
 
 
 def time_ms(center, query):

@@ -10,7 +10,6 @@ import time
 from contextlib import ExitStack
 from pathlib import Path
 
-import psutil
 from playwright.sync_api import sync_playwright
 
 from bandwatch.spectrum import Grid
@@ -35,10 +34,6 @@ def keep_reporting(nodes, decision, stop):
             report(node, decision)
 
 
-def cpu_s(center):
-    return sum(psutil.Process(center.pid).cpu_times()[:2])
-
-
 def measure(browser, node_count, bins, signal_count):
     grid = Grid.regular(START_HZ, BIN_HZ, bins)
     spacing_hz = bins * BIN_HZ / signal_count
@@ -58,9 +53,9 @@ def measure(browser, node_count, bins, signal_count):
         cleanup.callback(reporter.join)
         cleanup.callback(stop.set)
         time.sleep(3)
-        began_cpu_s = cpu_s(center)
+        began_cpu_s = center.cpu_s()
         time.sleep(WATCH_S)
-        alone_s = cpu_s(center) - began_cpu_s
+        alone_s = center.cpu_s() - began_cpu_s
 
         page = cleanup.enter_context(browser.new_page(viewport={"width": 1440, "height": 900}))
         inspector = page.context.new_cdp_session(page)
@@ -71,9 +66,9 @@ def measure(browser, node_count, bins, signal_count):
         first_ms = page.wait_for_function(has_picture).json_value()
 
         page.wait_for_timeout(2000)
-        before, began_cpu_s = metrics(), cpu_s(center)
+        before, began_cpu_s = metrics(), center.cpu_s()
         page.wait_for_timeout(1000 * WATCH_S)
-        after, watched_s = metrics(), cpu_s(center) - began_cpu_s
+        after, watched_s = metrics(), center.cpu_s() - began_cpu_s
 
         began_s = time.perf_counter()
         with page.expect_response(lambda got: "/waterfall" in got.url and "after" not in got.url) as sharper:

@@ -12,16 +12,15 @@ import time
 from collections import Counter
 from contextlib import suppress
 
-from bandwatch.wire import decode_up
 from bandwatch.wire.enrolment import read_enrolment
 from bandwatch_fusion import roster
 from bandwatch_fusion.addresses import HTTP_PORT, UPLINK_PORT
 from bandwatch_fusion.folder import DataFolder
-from bandwatch_node.uplink.segment import Segment
 from benchmarks.faults import air
 from benchmarks.faults.plan import CENTER, NODES
 from tests.node.false_clock import FalseClock
 from tests.node.relay import Relay
+from tests.node.spooled import spooled_reports
 from tests.system.harness import Process, environment
 
 URL = f"http://127.0.0.1:{HTTP_PORT}"
@@ -134,12 +133,7 @@ class NodeMachine(Machine):
 
     def spooled(self):
         """The run and number of each report on the node's disk."""
-        keys = set()
-        for path in self.disk.glob("node-*/spool/*.spool"):
-            segment = Segment(path.parent, 0, "")
-            segment.path = path
-            keys |= {(report.run, report.number) for report in map(decode_up, segment.read())}
-        return keys
+        return {(report.run, report.number) for report in spooled_reports(self.disk)}
 
 
 class Rig:

@@ -6,8 +6,8 @@ import tomllib
 import pytest
 from packaging.markers import Marker
 
+from tests.command import BANDWATCH
 from tests.deploy.programs import DEPLOY, run
-from tests.system.harness import BANDWATCH
 
 PI = {"sys_platform": "linux", "platform_machine": "aarch64", "os_name": "posix", "platform_system": "Linux"}
 

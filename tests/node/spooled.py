@@ -4,11 +4,13 @@ from bandwatch.wire import decode_up
 from bandwatch_node.uplink.segment import Segment
 
 
-def spooled(data_dir):
-    """The numbers of the reports on disk. While the node runs, a file that it renames just then is missed."""
-    numbers = []
+def spooled_reports(data_dir):
+    """The reports on disk. While the node runs, a file that it renames just then is missed."""
     for path in sorted(data_dir.glob("node-*/spool/*.spool")):
         segment = Segment(path.parent, 0, "")
         segment.path = path
-        numbers += [decode_up(frame).number for frame in segment.read()]
-    return numbers
+        yield from map(decode_up, segment.read())
+
+
+def spooled(data_dir):
+    return [report.number for report in spooled_reports(data_dir)]

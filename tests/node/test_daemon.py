@@ -13,12 +13,12 @@ import bandwatch
 from bandwatch.formats.writer import format_rtl_power
 from bandwatch.spectrum import Status
 from bandwatch.wire import UNTRAINED, ModelUpdate, Plan
-from tests.command import run_command
+from tests.command import BANDWATCH, run_command
 from tests.detect.models import some_model
 from tests.node.false_clock import FalseClock
 from tests.node.spooled import spooled
 from tests.receivers.standin import StandIn
-from tests.system.harness import BANDWATCH, environment, wait_for
+from tests.system.harness import environment, wait_for
 from tests.wire.samples import busy_decision
 
 MONTHS_S = 1e7

@@ -3,8 +3,9 @@ import subprocess
 import pytest
 
 from bandwatch_node.sources import ReceiverError
+from tests.command import BANDWATCH
 from tests.receivers.helpers import opened, peaks_hz, take
-from tests.system.harness import BANDWATCH, wait_for
+from tests.system.harness import wait_for
 
 
 @pytest.mark.parametrize(("fault", "timeout_s", "cause"), [("hang", 0.5, "hangs"), ("unplugged", 20, "unplugged")])

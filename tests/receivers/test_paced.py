@@ -11,8 +11,8 @@ from bandwatch.formats.writer import format_rtl_power
 from bandwatch.spectrum import Sweep
 from bandwatch.units import format_time
 from bandwatch_node.sources import replay
+from tests.command import BANDWATCH
 from tests.receivers.helpers import opened, take
-from tests.system.harness import BANDWATCH
 
 SWEEPS = 7
 

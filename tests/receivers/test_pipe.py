@@ -11,9 +11,9 @@ import pytest
 
 from bandwatch.errors import BandwatchError
 from bandwatch_node.sources import ReceiverError
-from tests.command import run_command
+from tests.command import BANDWATCH, run_command
 from tests.receivers.helpers import opened, peaks_hz, take
-from tests.system.harness import BANDWATCH, wait_for
+from tests.system.harness import wait_for
 
 RTL_POWER = "rtl_power -f 99M:103M:10k -i 1 -g 49.6 -w hamming"
 PIPELINE = "pipe:" + shlex.join(["sh", "-c", f"{RTL_POWER} | cat"])

@@ -2,10 +2,8 @@
 
 import os
 import subprocess
-import sys
 import time
 from contextlib import ExitStack
-from pathlib import Path
 
 import httpx
 import psutil
@@ -13,8 +11,8 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from bandwatch_fusion import roster
 from bandwatch_fusion.folder import DataFolder
+from tests.command import BANDWATCH, run_command
 
-BANDWATCH = str(Path(sys.executable).with_name("bandwatch"))
 PATIENCE_S = 60
 
 
@@ -64,6 +62,9 @@ class Process:
         """Ask it to end, and give its exit status."""
         self.popen.terminate()
         return self.popen.wait(PATIENCE_S)
+
+    def cpu_s(self):
+        return sum(psutil.Process(self.pid).cpu_times()[:2])
 
     def log(self):
         return self.log_path.read_text(errors="replace")
@@ -119,8 +120,7 @@ class _Served(Process):
     def command(self, *arguments):
         """Run a command against this center, to its end."""
         env = environment(self.home, BANDWATCH_DATA=str(self.data))
-        command = [BANDWATCH, *map(str, arguments)]
-        return subprocess.run(command, capture_output=True, text=True, env=env, cwd=self.home, timeout=2 * PATIENCE_S)
+        return run_command(*arguments, env=env, cwd=self.home, timeout=2 * PATIENCE_S)
 
     def run(self, *arguments):
         """The output of a command that must succeed."""
