@@ -47,7 +47,7 @@ class ZonePlan:
             bands = [band for band in _undisputed_bands() if intersection(self.ranges, [band.range])]
         # Metrics go by band, so each range needs one.
         bare = [span for span in self.ranges if not intersection([band.range for band in bands], [span])]
-        bands += [PlanBand(name=f"{format_range_hz(start, stop)}", range=(start, stop)) for start, stop in bare]
+        bands += [PlanBand(name=format_range_hz(start, stop), range=(start, stop)) for start, stop in bare]
         ignore = (*named.ignore, *settings.ignore)
         self.bandplan = validate({"name": named.name, "bands": bands, "ignore": ignore}, BandPlan, "")
         self.grid = Grid(tuple(_span(start_hz, stop_hz, settings.bin_width) for start_hz, stop_hz in self.ranges))
