@@ -5,7 +5,8 @@ import subprocess
 import sys
 import time
 
-from benchmarks.reading import BANDWATCH, verdict
+from benchmarks.measuring import verdict
+from tests.command import BANDWATCH
 
 HELP_GOAL_S = 0.3
 
