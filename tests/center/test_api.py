@@ -179,7 +179,7 @@ def test_on_loopback_a_foreign_page_can_neither_read_nor_change(center):
     assert statuses(host="localhost.rebound.example") == {403}
     assert statuses(x_forwarded_for="192.0.2.1") == {401}
     assert not statuses(host="proxy.example", authorization=f"Bearer {center.folder.token()}") & {401, 403}
-    assert center.http.post(f"{center.url}/api/v1/models/pin", content=bytes(1 << 17)).status_code == 413
+    assert center.http.post(f"{center.url}/api/v1/models/pin", content=bytes((1 << 20) + 1)).status_code == 413
 
 
 def test_on_other_addresses_the_token_is_needed(tmp_path):

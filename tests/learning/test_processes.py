@@ -11,6 +11,7 @@ import psutil
 from typer.testing import CliRunner
 
 from bandwatch import Detector, Grid
+from bandwatch.detect.channels import MAX_CHANNELS
 from bandwatch.detect.model import Model
 from bandwatch.formats.writer import format_rtl_power
 from bandwatch.simulate import Receiver, Scene
@@ -145,7 +146,7 @@ def test_a_deaf_candidate_is_rejected(tmp_path):
     receivers = zones.receivers(transmitters, 3, grid=GRID)
     weights = {"hidden_weights": np.ones((5, 1)), "hidden_biases": [0], "output_weights": [1], "output_bias": -2}
     Model("nn-em", "deaf", weights).save(tmp_path / "deaf.model")
-    some_model().save(tmp_path / "other.model")
+    some_model(channels=MAX_CHANNELS).save(tmp_path / "other.model")
 
     with RunningCenter(tmp_path, ZONE.format("nn-em")) as center, reporting(center, receivers, "nn-em") as send_round:
         fill_sample(center, send_round)

@@ -9,7 +9,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from bandwatch.errors import BandwatchError
 from bandwatch_fusion.addresses import Address, parse_address
 
-MAX_BODY_BYTES = 1 << 16  # requests carry a few names at most
+MAX_BODY_BYTES = 1 << 20  # holds a proposed model with the most channels
 GUARDED = ("/api", "/metrics")  # the rest is the page's own files and /healthz, which hold no data
 PROXY_HEADERS = ("forwarded", "x-forwarded-for", "x-real-ip")
 NEEDS_TOKEN = "this center needs its token, which is in the file `token` in its data folder"
