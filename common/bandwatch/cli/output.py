@@ -9,17 +9,20 @@ from collections.abc import Iterable
 from contextlib import suppress
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from bandwatch.answers.streams import write_csv, write_jsonl
+from bandwatch.cli.groups import option_group
 from bandwatch.cli.progress import ShareDone, with_progress
 from bandwatch.errors import BandwatchError
 from bandwatch.spectrum import Decision
 
 if TYPE_CHECKING:
     from bandwatch.bandplan import BandPlan
+
+OutputOptions = dict[str, Any]  # keywords for `show`
 
 PLOT_SUFFIXES = (".png", ".svg", ".pdf", ".jpg", ".jpeg")
 
@@ -60,6 +63,23 @@ def plan_from(names: list[str] | None) -> "BandPlan | None":
     from bandwatch.bandplan import load_plan
 
     return load_plan(*names)
+
+
+def _output_options(
+    *,
+    format: FormatOption = Format.TABLE,
+    plans: PlanOption = None,
+    plot: PlotOption = None,
+    workbench: WorkbenchOption = None,
+    workbench_offset_db: OffsetOption = 0.0,
+    show_all: AllOption = False,
+) -> OutputOptions:
+    files = {"plot": plot, "workbench": workbench, "workbench_offset_db": workbench_offset_db}
+    return {"format": format, "plan": plan_from(plans), "show_all": show_all, **files}
+
+
+# Gives a command these options, which it receives together as its parameter `output`.
+with_output_options = option_group("output", _output_options)
 
 
 def check_output(path: Path | None) -> None:

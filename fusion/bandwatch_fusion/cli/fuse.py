@@ -12,16 +12,7 @@ from typing import Annotated
 import typer
 
 from bandwatch.cli.detecting import IgnoreOption, MethodOption, ModelOption, SettingOption, make_detector
-from bandwatch.cli.output import (
-    AllOption,
-    Format,
-    FormatOption,
-    PlanOption,
-    PlotOption,
-    WorkbenchOption,
-    plan_from,
-    show,
-)
+from bandwatch.cli.output import OutputOptions, show, with_output_options
 from bandwatch.cli.reading import ReadOptions, open_recording, warn_of_damage, with_read_options
 from bandwatch.errors import BandwatchError
 from bandwatch.spectrum import Decision, Sweep
@@ -100,42 +91,35 @@ class _Remarks:
 
 
 @with_read_options
+@with_output_options
 def fuse(
     files: Annotated[list[str], typer.Argument(metavar="FILE...", help="One recording from each receiver.")],
     rule: RuleOption = "auto",
     k: KOption = 2,
     start_together: TogetherOption = False,
-    format: FormatOption = Format.TABLE,
-    plans: PlanOption = None,
-    plot: PlotOption = None,
-    workbench: WorkbenchOption = None,
-    show_all: AllOption = False,
     method: MethodOption = None,
     model: ModelOption = None,
     settings: SettingOption = None,
     ignore: IgnoreOption = None,
     *,
+    output: OutputOptions,
     reading: ReadOptions,
 ) -> None:
     """Combine recordings from several receivers, matched by time and frequency, as the center would."""
-    zone, plan, nodes = Zone(rule, k=k), plan_from(plans), _node_names(files)
+    zone, nodes = Zone(rule, k=k), _node_names(files)
     remarks = _Remarks(nodes)
     with ExitStack() as stack:
         recordings = [stack.enter_context(open_recording(file, reading)) for file in files]
         streams = _starting_together(list(recordings)) if start_together else recordings
         decisions = {
-            node: map(as_reported, map(make_detector(method, model, settings, ignore, plan).detect, sweeps))
+            node: map(as_reported, map(make_detector(method, model, settings, ignore, output["plan"]).detect, sweeps))
             for node, sweeps in zip(nodes, streams, strict=True)
         }
         show(
             remarks.watch(fuse_decisions(decisions, zone)),
-            format,
             title=", ".join(nodes),
-            plan=plan,
-            plot=plot,
-            workbench=workbench,
-            show_all=show_all,
             progress=lambda: fmean(recording.progress or 0 for recording in recordings),
+            **output,
         )
     for recording in recordings:
         warn_of_damage(recording)

@@ -13,17 +13,7 @@ from typing import Annotated
 import typer
 
 from bandwatch.cli.detecting import IgnoreOption, MethodOption, ModelOption, SettingOption, make_detector
-from bandwatch.cli.output import (
-    AllOption,
-    Format,
-    FormatOption,
-    PlanOption,
-    PlotOption,
-    WorkbenchOption,
-    check_output,
-    plan_from,
-    show,
-)
+from bandwatch.cli.output import OutputOptions, check_output, show, with_output_options
 from bandwatch.formats.writer import format_rtl_power
 from bandwatch.spectrum import Sweep
 from bandwatch.units import parse_hz, parse_range_hz, parse_seconds
@@ -35,29 +25,25 @@ log = logging.getLogger(__name__)
 
 
 @with_receiver_options
+@with_output_options
 def scan(
     ranges: Annotated[list[str] | None, typer.Argument(metavar="RANGE...", help="Such as 88M:108M.")] = None,
     sweeps: Annotated[int | None, typer.Option(min=1, metavar="N", help="Stop after this many sweeps.")] = None,
     duration: Annotated[str | None, typer.Option(metavar="TIME", help="Stop after this long, such as 5min.")] = None,
     save: Annotated[Path | None, typer.Option(metavar="FILE", help="Keep the sweeps, as rtl_power CSV.")] = None,
-    format: FormatOption = Format.TABLE,
-    plans: PlanOption = None,
-    plot: PlotOption = None,
-    workbench: WorkbenchOption = None,
-    show_all: AllOption = False,
     method: MethodOption = None,
     model: ModelOption = None,
     settings: SettingOption = None,
     ignore: IgnoreOption = None,
     bin_width: BinWidthOption = None,
     *,
+    output: OutputOptions,
     receiver: ReceiverOptions,
 ) -> None:
     """Watch ranges live, until Ctrl-C or a limit. With no dongle, try --source sim."""
     ranges_hz = [parse_range_hz(text) for text in ranges or ()]
     duration_s = math.inf if duration is None else parse_seconds(duration)
-    plan = plan_from(plans)
-    detector = make_detector(method, model, settings, ignore, plan)
+    detector = make_detector(method, model, settings, ignore, output["plan"])
     source_settings = settings_from(receiver)
     check_output(save)
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # `timeout` gets its table and plot, as Ctrl-C does
@@ -66,16 +52,7 @@ def scan(
         run = _Run(source.name, sweeps, duration_s)
         stream = run.follow(sweeps_within(source, source_settings, ranges_hz))
         decisions = map(detector.detect, _saved(stream, save) if save else stream)
-        show(
-            decisions,
-            format,
-            title=source.name,
-            plan=plan,
-            plot=plot,
-            workbench=workbench,
-            show_all=show_all,
-            live=True,
-        )
+        show(decisions, title=source.name, live=True, **output)
     if run.failure:
         raise run.failure
 
