@@ -92,10 +92,13 @@ def posterior(likelihood: Floats, transitions: Floats) -> Floats:
         matrices = np.einsum("ijn,jkn->ikn", left, right)
         if len(levels) % 3 == 2:  # often enough that nothing underflows
             matrices /= matrices.sum(axis=(0, 1))
-    before, after = (transitions[0] / transitions[:, 0])[:, None], np.ones((states, 1))
+    # Going down, the forward messages fill their array from its start, and the backward ones from its end.
+    before, after = np.ones((2, *first.shape))
+    before[:, 0] = transitions[0] / transitions[:, 0]
     for left, right in reversed(levels):
-        before = np.concatenate([before, np.einsum("in,ijn->jn", before, left)], axis=1)
-        after = np.concatenate([np.einsum("ijn,jn->in", right, after), after], axis=1)
+        known = left.shape[2]
+        np.einsum("in,ijn->jn", before[:, :known], left, out=before[:, known : 2 * known])
+        np.einsum("ijn,jn->in", right, after[:, -known:], out=after[:, -2 * known : -known])
     forward, backward = (transitions.T @ (before / before.sum(axis=0))) * first, after * second
     joint = np.concatenate([forward * (transitions @ backward), (transitions.T @ forward) * backward], axis=1)
     return (joint / joint.sum(axis=0)).take(order[:bins], axis=1)

@@ -1,8 +1,12 @@
-"""What a detection method is."""
+"""What a detection method gives.
 
-from typing import NamedTuple, Protocol
+A method is a class with `detect(sweep)`. It sees one grid's sweeps in order, and may remember them. Bins that must not
+be used are NaN.
+"""
 
-from bandwatch.spectrum import Floats, Mask, Sweep
+from typing import NamedTuple
+
+from bandwatch.spectrum import Floats, Mask
 
 
 class Estimate(NamedTuple):
@@ -13,9 +17,3 @@ class Estimate(NamedTuple):
     spread_db: float
     floor_jump_db: float = 0.0
     spurs: Mask | None = None  # bins that the receiver itself probably fills
-
-
-class Method(Protocol):
-    """Sees one grid's sweeps in order, and may remember them. Bins that must not be used are NaN."""
-
-    def detect(self, sweep: Sweep) -> Estimate: ...

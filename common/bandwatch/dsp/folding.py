@@ -32,8 +32,8 @@ class FoldedFrames:
         _fold(self.values, self._rise, self._fft.frames[:count])
         return self._fft.transform(count)
 
-    def sum_squares(self, spectra: Floats) -> Floats:
-        return _sum_squares(spectra)
+    def add_squares(self, spectra: Floats, sums: Floats) -> None:
+        _add_squares(spectra, sums)
 
 
 def _compiled(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -57,9 +57,10 @@ def _fold(values: NDArray[Any], rise: Floats, frames: Floats) -> None:
 
 
 @_compiled
-def _sum_squares(spectra: Floats) -> Floats:
-    sums = np.zeros(spectra.shape[1], np.float32)
+def _add_squares(spectra: Floats, sums: Floats) -> None:
+    batch = np.zeros(len(sums), np.float32)
     for row in range(len(spectra)):
-        for at in range(len(sums)):
-            sums[at] += spectra[row, at] * spectra[row, at]
-    return sums
+        for at in range(len(batch)):
+            batch[at] += spectra[row, at] * spectra[row, at]
+    for at in range(len(sums)):
+        sums[at] += batch[at]

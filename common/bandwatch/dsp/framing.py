@@ -36,6 +36,6 @@ class HannFrames:
             np.multiply(self.values[start : start + part.size], self._weights[: part.size], out=part)
         return self._fft.transform(count)
 
-    def sum_squares(self, spectra: Floats) -> Floats:
-        """Over the frames. It spoils them."""
-        return self._ones[: len(spectra)] @ np.square(spectra, out=spectra)
+    def add_squares(self, spectra: Floats, sums: Floats) -> None:
+        """Of all the frames. It spoils them."""
+        sums += self._ones[: len(spectra)] @ np.square(spectra, out=spectra)

@@ -92,7 +92,7 @@ class Spectrometer:
         count = (self._held - self.bins) // self._stride
         spectra = self._framing.spectra(count)
         dc = spectra.view(np.complex64).take(DC_BINS, axis=1)
-        self._squares += self._framing.sum_squares(spectra)
+        self._framing.add_squares(spectra, self._squares)
         self.frames += count
         used = count * self._stride
         self._held -= used

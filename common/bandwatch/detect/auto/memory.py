@@ -21,13 +21,13 @@ class Memory:
     def add(self, level_db: Floats, is_quiet: Mask, is_busy: Mask, fall_db: float) -> int:
         """Take in a sweep, and say how many bins have just become steadily busy. Noise never falls by `fall_db`."""
         is_added = np.array([is_quiet, is_busy])
-        self._counts[1, is_quiet] = 0
+        self._counts[1] *= ~is_quiet
         # When a signal leaves and its bins stay busy, the floor there has risen: the mean must soon show it.
         np.copyto(self._means_db[1], level_db, where=is_busy & (level_db < self._means_db[1] - fall_db))
         np.minimum(self._counts + is_added, MEMORY_SWEEPS, out=self._counts)
         self._means_db += (level_db - self._means_db) * (is_added / np.maximum(self._counts, 1))
         has_settled = (self._counts[1] == STEADY_SWEEPS) & is_busy
-        self._counts[0, has_settled] *= STALE_SHARE
+        self._counts[0][has_settled] *= STALE_SHARE
         return int(np.count_nonzero(has_settled))
 
     def replace(self, level_db: Floats, where: Mask) -> None:
