@@ -59,7 +59,7 @@ def reliability(lowest_db, highest_db, scenes):
             truth = site.scene.truth(HOPPED, decision.time_s)
             bands += [(band.confidence, truth[HOPPED.touching(*band[:2])].any()) for band in decision.bands]
     confidence, is_real = np.array(bands).T
-    classes = np.digitize(confidence, [0.85, 0.97, 0.999])
+    classes = np.digitize(confidence, [0.9, 0.97, 0.999])
     assert (np.bincount(classes) > 30).all()
     return np.bincount(classes, is_real - confidence) / np.sqrt(np.bincount(classes, confidence * (1 - confidence)) + 1)
 
